@@ -13,13 +13,14 @@ set_property(SOURCE support/paths.cpp PROPERTY COMPILE_DEFINITIONS
              WORKBENCH_SOURCE_DIR="${PROJECT_SOURCE_DIR}" WORKBENCH_BUILD_DIR="${PROJECT_BINARY_DIR}")
 
 # tests/NAME/*.cpp becomes NAME_tests, which sees that layer. Those in tests/cli run the binary.
-foreach(layer base cubin sass device gpu emu toolchain harness artifact runner report cli)
+foreach(layer base cubin sass ptx device gpu emu toolchain workload artifact timing verify infer
+              reaction prove report cli)
   file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   if(sources)
     add_executable(${layer}_tests ${sources})
     target_link_libraries(${layer}_tests PRIVATE test_support)
     set_property(TARGET ${layer}_tests PROPERTY RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-    if(layer MATCHES "toolchain|harness|runner|cli")
+    if(layer MATCHES "toolchain|cli")
       add_dependencies(${layer}_tests workbench)
     endif()
     if(layer STREQUAL cli)

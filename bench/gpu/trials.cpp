@@ -7,7 +7,7 @@
 
 #include "base/random.hpp"
 #include "gpu/device.hpp"
-#include "runner/timing.hpp"
+#include "timing/timing.hpp"
 
 namespace {
 
@@ -39,7 +39,7 @@ Json run_trials(const std::vector<std::string>& words) {
   for (u32 trial = 0; trial < number(2); ++trial) {
     const double start_s = now_s();
     const device::Workload candidate = load(5), baseline = load(7);
-    const auto timed = runner::time_workloads(*gpu, candidate, &baseline, {.seed = trial});
+    const auto timed = timing::time_workloads(*gpu, candidate, &baseline, {.seed = trial});
     results.push(Json::object({{"cost_ms", 1e3 * (now_s() - start_s)},
                                {"time_us", timed.baseline->median_us},
                                {"rounds", timed.baseline->samples},

@@ -61,6 +61,59 @@ struct Mismatch {
   std::string got, expected, inputs;
 };
 
+// A line of the user's source: .cu, .ptx, or the .py behind Triton's PTX.
+struct SourceLine {
+  std::string file;  // empty where it is not known
+  u32 line = 0;
+  std::string text;  // empty where the file cannot be read
+};
+
+// An instruction, and the thread that executed it.
+struct Site {
+  std::string instruction;
+  u32 offset = 0;             // in the kernel's code
+  std::optional<u64> thread;  // counted through the whole grid, as --trace-thread takes it
+  SourceLine source;
+};
+
+// Why a kernel did not pass.
+struct Finding {
+  enum class Kind {
+    mismatch,
+    narrower,  // right for some sizes only
+    changed_input,
+    reads_output,
+    unrepeatable,
+    out_of_bounds,
+    misaligned,
+    uninitialised,
+    race,
+    bad_mask,
+    scoreboard,
+    illegal_instruction,
+    trap,
+    crash,  // of a cause that the device does not tell
+    deadlock,
+    timeout,
+    build,
+    unsupported,
+    undecided,
+    not_run,
+  };
+
+  Kind kind = Kind::undecided;
+  std::optional<Site> site;   // of the fault, or of the store that wrote a wrong element
+  std::optional<Site> other;  // the other access of a race, or where a never-written value arose
+  SourceLine source;          // where there is no site: a build's error, or the kernel's first line
+};
+std::string_view name_of(Finding::Kind kind);
+
+// What a PASS on inferred calls rests on.
+struct Evidence {
+  u32 cases = 0;
+  std::optional<double> coverage;  // the share of the candidate's instructions that they executed
+};
+
 struct Record {
   std::string kernel, display, entry;
   std::string source, baseline_source;  // paths; the second only where it differs
@@ -73,6 +126,9 @@ struct Record {
   std::vector<std::string> launch;  // the flags that repeat it: --grid, --block, --arg
   bool inferred = false;            // whether we chose them
   std::optional<Mismatch> mismatch;
+  std::optional<Finding> finding;  // unless it passed
+  std::optional<Finding> mended;   // a fault that the baseline has, and the candidate has not
+  std::optional<Evidence> evidence;
   std::optional<Side> candidate, baseline;  // absent where it was not built
   std::string baseline_error;
   std::optional<Speed> speed;

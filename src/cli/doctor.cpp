@@ -4,7 +4,7 @@
 #include "base/version.hpp"
 #include "cli/command.hpp"
 #include "report/table.hpp"
-#include "runner/installation.hpp"
+#include "suite/installation.hpp"
 
 namespace workbench::cli {
 namespace {
@@ -43,7 +43,7 @@ void print_findings(const Findings& findings) {
 
 int doctor_command(CommandLine& line) {
   const Format format = line.parse();
-  const Findings findings = runner::survey_installation();
+  const Findings findings = suite::survey_installation();
   if (format == Format::json)
     print_json(to_json(findings));
   else

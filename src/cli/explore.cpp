@@ -1,8 +1,8 @@
 #include "report/explore.hpp"
 
 #include "cli/replay_options.hpp"
-#include "harness/catalog.hpp"
-#include "harness/forge_targets.hpp"
+#include "workload/catalog.hpp"
+#include "workload/forge_targets.hpp"
 
 namespace workbench::cli {
 namespace {
@@ -12,8 +12,8 @@ std::vector<report::KnownKernel> known_kernels(const artifact::Sightings& sighti
                                                bool with_catalog) {
   std::map<std::string, report::KnownKernel> by_name;
   if (with_catalog) {
-    for (const auto& manifest : harness::catalog()) by_name[manifest.name] = {manifest.name};
-    for (const auto& target : harness::forge_targets()) by_name[target.name] = {target.name, true};
+    for (const auto& manifest : workload::catalog()) by_name[manifest.name] = {manifest.name};
+    for (const auto& target : workload::forge_targets()) by_name[target.name] = {target.name, true};
   }
   for (const auto& [name, sighting] : sightings)
     by_name[name] = {name, sighting.is_forge, &sighting};

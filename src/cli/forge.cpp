@@ -5,15 +5,15 @@
 #include "artifact/write.hpp"
 #include "base/interrupt.hpp"
 #include "cli/run_flags.hpp"
-#include "harness/forge_targets.hpp"
+#include "workload/forge_targets.hpp"
 #include "report/run_summary.hpp"
-#include "runner/forge.hpp"
+#include "forge/forge.hpp"
 
 namespace workbench::cli {
 
 int forge_list_command(CommandLine& line) {
   const Format format = line.parse();
-  const auto targets = harness::forge_targets();
+  const auto targets = workload::forge_targets();
   if (format == Format::table) {
     report::print_forge_targets(targets);
     return exit_ok;
@@ -43,14 +43,14 @@ int forge_run_command(CommandLine& line) {
   const Format format = line.parse();
   if (name.empty() == path.empty()) line.fail("say what to run with one of: --target, a file");
 
-  harness::Manifest target = harness::find_forge_target(name.empty() ? path : name);
+  workload::Manifest target = workload::find_forge_target(name.empty() ? path : name);
   call.apply_to(target, line);
-  const runner::Settings settings =
+  const suite::Settings settings =
       flags.settings(line, flags.toolchain.empty() ? toolchain::default_catalog_toolchain() : "");
   artifact::check_results_folder(flags.results_folder);
 
   const DeferInterrupts until_saved;
-  auto [result, trail] = runner::run_forge_target(std::move(target), settings);
+  auto [result, trail] = forge::run_forge_target(std::move(target), settings);
   if (result.run.records.empty()) throw Interrupted{};
   result.run.command = line.invocation();
   if (format == Format::table) {

@@ -7,9 +7,9 @@
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/problems.hpp"
-#include "harness/catalog.hpp"
+#include "workload/catalog.hpp"
 #include "report/kdiff.hpp"
-#include "runner/diff_sides.hpp"
+#include "suite/diff_sides.hpp"
 
 namespace workbench::cli {
 namespace {
@@ -20,7 +20,7 @@ struct Request {
   std::vector<std::string> files, kernels, include_folders, defines;
   std::optional<std::string> inline_ptx, toolchain, compare;
   std::string entry;
-  runner::DiffBuildOptions build;
+  suite::DiffBuildOptions build;
   sass::RowOptions rows;
   bool sass = false, stat = false, exit_code = false;
   Format format = Format::table;
@@ -124,7 +124,7 @@ int compare_binaries(const Request& request) {
                  {selection, shows_code ? Disassemble::changed_kernels : Disassemble::nothing});
 }
 
-harness::Manifest read_inline_ptx(const std::string& path) {
+workload::Manifest read_inline_ptx(const std::string& path) {
   const bool is_piped = path == "-";
   toolchain::Source source{.name = is_piped ? "standard input" : path,
                            .content = read_text(is_piped ? "/dev/stdin" : path)};
@@ -133,15 +133,15 @@ harness::Manifest read_inline_ptx(const std::string& path) {
 }
 
 // One kernel for both sides, or the old one and the new.
-std::vector<harness::Manifest> read_sources(const Request& request) {
+std::vector<workload::Manifest> read_sources(const Request& request) {
   if (request.inline_ptx) return {read_inline_ptx(*request.inline_ptx)};
-  if (request.uses_catalog()) return {harness::catalog_kernel(request.kernels[0])};
-  std::vector<harness::Manifest> manifests;
-  for (const std::string& path : request.files) manifests.push_back(harness::read_kernel(path));
+  if (request.uses_catalog()) return {workload::catalog_kernel(request.kernels[0])};
+  std::vector<workload::Manifest> manifests;
+  for (const std::string& path : request.files) manifests.push_back(workload::read_kernel(path));
   return manifests;
 }
 
-runner::DiffSide make_side(const Request& request, toolchain::Source source, std::string entry,
+suite::DiffSide make_side(const Request& request, toolchain::Source source, std::string entry,
                            std::string chain) {
   source.entry = std::move(entry);
   std::ranges::copy(request.include_folders, std::back_inserter(source.include_folders));
@@ -150,7 +150,7 @@ runner::DiffSide make_side(const Request& request, toolchain::Source source, std
 }
 
 int compare_sources(const Request& request) {
-  const std::vector<harness::Manifest> sources = read_sources(request);
+  const std::vector<workload::Manifest> sources = read_sources(request);
   const std::string entry = request.entry.empty() ? sources.back().entry : request.entry;
   std::string new_chain = request.toolchain.value_or("ptxas");
   if (!request.toolchain && request.files.empty())
@@ -160,13 +160,13 @@ int compare_sources(const Request& request) {
     warn(fmt::format("{} is compared with itself; choose another toolchain with --compare",
                      new_chain));
 
-  runner::DiffBuildOptions build = request.build;
+  suite::DiffBuildOptions build = request.build;
   build.min_sm = sources.back().min_sm;
   const auto sides =
-      runner::build_diff_sides({make_side(request, sources.front().source, entry, old_chain),
+      suite::build_diff_sides({make_side(request, sources.front().source, entry, old_chain),
                                 make_side(request, sources.back().source, entry, new_chain)},
                                build);
-  for (const runner::BuiltSide& side : sides) {
+  for (const suite::BuiltSide& side : sides) {
     if (!side.borrowed.empty()) warn(fmt::format("{}: {}", side.title, side.borrowed));
     if (side.error.empty()) continue;
     fmt::print(stderr, "error: the build with {} failed: {}\n", side.title, side.error);
@@ -177,7 +177,7 @@ int compare_sources(const Request& request) {
   const cubin::Selection selection{
       .patterns = request.files.empty() ? std::vector<std::string>{} : request.kernels,
       .name = entry};
-  return compare(request, runner::as_binary(sides[0]), runner::as_binary(sides[1]),
+  return compare(request, suite::as_binary(sides[0]), suite::as_binary(sides[1]),
                  {selection, Disassemble::changed_or_only_kernel},
                  request.uses_catalog() ? sources.back().name : "");
 }

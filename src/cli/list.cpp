@@ -2,13 +2,13 @@
 
 #include "base/text.hpp"
 #include "cli/command.hpp"
-#include "harness/catalog.hpp"
+#include "workload/catalog.hpp"
 
 namespace workbench::cli {
 namespace {
 
-using Manifests = std::vector<harness::Manifest>;
-using Suites = std::vector<harness::Suite>;
+using Manifests = std::vector<workload::Manifest>;
+using Suites = std::vector<workload::Suite>;
 
 Json to_json(const Manifests& manifests, const Suites& suites) {
   Json kernels = Json::array(), members = Json::object();
@@ -47,8 +47,8 @@ int list_command(CommandLine& line) {
   line.option("--suite", "NAME", suite, "Only the kernels of this suite");
   const Format format = line.parse();
 
-  const Manifests manifests = suite.empty() ? harness::catalog() : harness::catalog_suite(suite);
-  const Suites suites = suite.empty() ? harness::catalog_suites() : Suites{};
+  const Manifests manifests = suite.empty() ? workload::catalog() : workload::catalog_suite(suite);
+  const Suites suites = suite.empty() ? workload::catalog_suites() : Suites{};
   if (format == Format::json)
     print_json(to_json(manifests, suites));
   else

@@ -6,12 +6,12 @@
 #include "cli/run_flags.hpp"
 #include "report/picture.hpp"
 #include "report/profile_summary.hpp"
-#include "runner/reaction/profile.hpp"
+#include "reaction/profile.hpp"
 
 namespace workbench::cli {
 namespace {
 
-namespace reaction = runner::reaction;
+namespace reaction = reaction;
 
 struct ModelFlags {
   std::optional<u32> side;
@@ -72,7 +72,7 @@ struct OutputFlags {
     report::write_picture(path, fields.v, fields.side, brightest_v);
   }
 
-  void apply_to(reaction::Request& request, const runner::Settings& settings,
+  void apply_to(reaction::Request& request, const suite::Settings& settings,
                 const CommandLine& line) const {
     if (!settings.runs() && !(save_folder.empty() && picture.empty() && frames_folder.empty()))
       line.fail("--mode static runs nothing, so there is nothing to save or draw");
@@ -97,7 +97,7 @@ struct OutputFlags {
   }
 };
 
-runner::Result profile_with_progress(const reaction::Request& request, runner::Settings settings) {
+suite::Result profile_with_progress(const reaction::Request& request, suite::Settings settings) {
   const StatusLine status;
   settings.on_progress = [&](std::string_view text) { status.show(text); };
   return reaction::profile(request, settings);
@@ -119,12 +119,12 @@ int profile_reaction_command(CommandLine& line) {
   const Format format = line.parse();
 
   reaction::Request request = model.request(line);
-  const runner::Settings settings = flags.settings(line, "ptxas");
+  const suite::Settings settings = flags.settings(line, "ptxas");
   output.apply_to(request, settings, line);
   artifact::check_results_folder(flags.results_folder);
 
   const DeferInterrupts until_saved;
-  runner::Result result = profile_with_progress(request, settings);
+  suite::Result result = profile_with_progress(request, settings);
   if (request.variant == "all") result.run.suite = "reaction";
   return finish_run(result, line, flags, format, report::print_profile);
 }

@@ -5,12 +5,12 @@
 #include "cli/command.hpp"
 #include "gpu/device.hpp"
 #include "report/proof.hpp"
-#include "runner/proof/probe.hpp"
+#include "prove/probe.hpp"
 
 namespace workbench::cli {
 namespace {
 
-namespace proof = runner::proof;
+namespace proof = prove;
 
 // Null where there is none that runs the probe, unless one is `required`.
 std::unique_ptr<gpu::Gpu> open_gpu(bool required) {

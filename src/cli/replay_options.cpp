@@ -5,7 +5,7 @@
 #include "artifact/write.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "harness/catalog.hpp"
+#include "workload/catalog.hpp"
 
 namespace workbench::cli {
 namespace {
@@ -63,8 +63,8 @@ void retry_with_alias(std::string& kernel, const std::function<void()>& body) {
     body();
   } catch (const Error&) {
     if (kernel.empty()) throw;
-    const auto& catalog = harness::catalog();
-    const auto aliased = std::ranges::find_if(catalog, [&](const harness::Manifest& manifest) {
+    const auto& catalog = workload::catalog();
+    const auto aliased = std::ranges::find_if(catalog, [&](const workload::Manifest& manifest) {
       return std::ranges::count(manifest.aliases, kernel) > 0;
     });
     if (aliased == catalog.end()) throw;

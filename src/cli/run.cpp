@@ -5,17 +5,17 @@
 #include "base/interrupt.hpp"
 #include "base/terminal.hpp"
 #include "cli/run_flags.hpp"
-#include "harness/catalog.hpp"
+#include "workload/catalog.hpp"
 #include "report/run_summary.hpp"
 
 namespace workbench::cli {
 namespace {
 
-using harness::Manifest;
+using workload::Manifest;
 
 void refuse_catalog_name(const std::string& path) {
   if (std::error_code ignored; fs::exists(path, ignored)) return;
-  for (const auto& manifest : harness::catalog())
+  for (const auto& manifest : workload::catalog())
     if (manifest.name == path)
       throw Error(path, "there is no such file", "for the catalog's kernel, give --kernel " + path);
 }
@@ -46,14 +46,14 @@ struct KernelFlags {
     if (int{!paths.empty()} + int{!kernel.empty()} + int{!suite.empty()} != 1)
       line.fail("say what to run with exactly one of: files or a folder, --kernel, --suite");
     std::vector<Manifest> found;
-    if (!kernel.empty()) found = {harness::catalog_kernel(kernel)};
-    if (!suite.empty()) found = harness::catalog_suite(suite);
+    if (!kernel.empty()) found = {workload::catalog_kernel(kernel)};
+    if (!suite.empty()) found = workload::catalog_suite(suite);
     for (const auto& path : paths) {
       refuse_catalog_name(path);
       if (!fs::is_directory(path))
-        found.push_back(harness::read_kernel(path));
+        found.push_back(workload::read_kernel(path));
       else
-        for (auto& manifest : harness::read_folder(path)) found.push_back(std::move(manifest));
+        for (auto& manifest : workload::read_folder(path)) found.push_back(std::move(manifest));
     }
     if (found.size() > 1 && (!call.specs.empty() || !call.entry.empty()))
       line.fail("--arg and --entry are for one file, not a suite");
@@ -83,10 +83,10 @@ struct BaselineFlags {
     geometry.declare(line, ", for the baseline");
   }
 
-  runner::BaselineChoice choice(const KernelFlags& kernel) const {
-    runner::BaselineChoice baseline;
+  suite::BaselineChoice choice(const KernelFlags& kernel) const {
+    suite::BaselineChoice baseline;
     if (!path.empty()) {
-      Manifest manifest = harness::read_kernel(path);
+      Manifest manifest = workload::read_kernel(path);
       baseline = {std::move(manifest.source), manifest.entry, manifest.geometry};
       kernel.apply_to(*baseline.source);
     }
@@ -106,7 +106,7 @@ struct TraceFlags {
                 "That thread, counted through the whole grid. Default: 0");
   }
 
-  void apply_to(runner::Settings& settings, const CommandLine& line, std::FILE* stream) const {
+  void apply_to(suite::Settings& settings, const CommandLine& line, std::FILE* stream) const {
     if (!wanted && !thread) return;
     if (settings.device == "gpu" || settings.mode != "correct")
       line.fail("--trace runs on the emulator, in --mode correct");
@@ -116,11 +116,11 @@ struct TraceFlags {
   }
 };
 
-runner::Result run_with_progress(const std::vector<Manifest>& manifests,
-                                 runner::Settings settings) {
+suite::Result run_with_progress(const std::vector<Manifest>& manifests,
+                                 suite::Settings settings) {
   const StatusLine status;
   if (!settings.trace) settings.on_progress = [&](std::string_view text) { status.show(text); };
-  return runner::run_kernels(manifests, settings);
+  return suite::run_kernels(manifests, settings);
 }
 
 }  // namespace
@@ -147,7 +147,7 @@ int run_command(CommandLine& line) {
 
   const auto manifests = kernel.manifests(line);
   const bool takes_default = kernel.paths.empty() && flags.toolchain.empty();
-  runner::Settings settings =
+  suite::Settings settings =
       flags.settings(line, takes_default ? toolchain::default_catalog_toolchain() : "ptxas");
   settings.baseline = baseline.choice(kernel);
   settings.save_folder = save_folder;
@@ -160,7 +160,7 @@ int run_command(CommandLine& line) {
   if (!save_folder.empty()) make_folder(save_folder);
 
   const DeferInterrupts until_saved;
-  runner::Result result = run_with_progress(manifests, settings);
+  suite::Result result = run_with_progress(manifests, settings);
   result.run.suite = kernel.suite_name(result.run.records.size());
   return finish_run(result, line, flags, format, report::print_run);
 }

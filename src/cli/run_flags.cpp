@@ -15,9 +15,9 @@ void GeometryFlags::declare(CommandLine& line, std::string_view whose) {
               fmt::format("Dynamic shared memory{}", whose));
 }
 
-void GeometryFlags::apply_to(harness::GeometryChoice& geometry) const {
-  if (!grid.empty()) geometry.grid = harness::parse_dim3(grid, prefix + "grid");
-  if (!block.empty()) geometry.block = harness::parse_dim3(block, prefix + "block");
+void GeometryFlags::apply_to(workload::GeometryChoice& geometry) const {
+  if (!grid.empty()) geometry.grid = workload::parse_dim3(grid, prefix + "grid");
+  if (!block.empty()) geometry.block = workload::parse_dim3(block, prefix + "block");
   if (shared_bytes) geometry.shared_bytes = shared_bytes;
 }
 
@@ -29,7 +29,7 @@ void CallFlags::declare(CommandLine& line) {
   line.option("--atol", "X", atol, "Absolute tolerance for floats. Default: by the output's size");
 }
 
-void CallFlags::apply_to(harness::Manifest& manifest, const CommandLine& line) const {
+void CallFlags::apply_to(workload::Manifest& manifest, const CommandLine& line) const {
   if (rtol.value_or(0) < 0 || atol.value_or(0) < 0) line.fail("a tolerance cannot be negative");
   geometry.apply_to(manifest.geometry);
   if (!entry.empty()) manifest.entry = entry;
@@ -42,7 +42,7 @@ void CallFlags::apply_to(harness::Manifest& manifest, const CommandLine& line) c
                 "change them in the manifest, or run the source file itself");
   manifest.place = "--arg";
   auto& arguments = manifest.arguments.emplace();
-  for (const auto& spec : specs) arguments.push_back(harness::parse_argument(spec, "--arg"));
+  for (const auto& spec : specs) arguments.push_back(workload::parse_argument(spec, "--arg"));
 }
 
 void RunFlags::declare(CommandLine& line) {
@@ -68,7 +68,7 @@ void RunFlags::declare(CommandLine& line) {
   line.option("--results-dir", "DIR", results_folder, "Where the artifact goes. Default: results");
 }
 
-runner::Settings RunFlags::settings(const CommandLine& line,
+suite::Settings RunFlags::settings(const CommandLine& line,
                                     const std::string& default_toolchain) const {
   if (repeat == 0) line.fail("--repeat must be at least 1");
   if (timeout_s.value_or(1) <= 0 || build_timeout_s.value_or(1) <= 0)
@@ -76,7 +76,7 @@ runner::Settings RunFlags::settings(const CommandLine& line,
   if (cold && mode != "bench" && mode != "auto")
     line.fail("--cold changes how kernels are timed, so it needs --mode bench");
 
-  runner::Settings settings{.toolchain = toolchain.empty() ? default_toolchain : toolchain,
+  suite::Settings settings{.toolchain = toolchain.empty() ? default_toolchain : toolchain,
                             .compare = compare,
                             .mode = mode,
                             .device = device,
@@ -94,7 +94,7 @@ runner::Settings RunFlags::settings(const CommandLine& line,
   return settings;
 }
 
-int finish_run(runner::Result& result, const CommandLine& line, const RunFlags& flags,
+int finish_run(suite::Result& result, const CommandLine& line, const RunFlags& flags,
                Format format, void (*print)(const artifact::Run&)) {
   if (result.run.records.empty()) throw Interrupted{};
   result.run.command = line.invocation();
@@ -108,13 +108,13 @@ int finish_run(runner::Result& result, const CommandLine& line, const RunFlags& 
   return exit_code_of(result, flags.strict);
 }
 
-int exit_code_of(const runner::Result& result, bool strict) {
+int exit_code_of(const suite::Result& result, bool strict) {
   if (result.run.partial) return exit_interrupted;
-  const auto [standing, why] = runner::conclude(result, strict);
+  const auto [standing, why] = suite::conclude(result, strict);
   std::fflush(stdout);
   if (!why.empty()) fmt::print(stderr, "error: {}\n", why);
-  if (standing == runner::Standing::good) return exit_ok;
-  return standing == runner::Standing::failed ? exit_failed : exit_unchecked;
+  if (standing == suite::Standing::good) return exit_ok;
+  return standing == suite::Standing::failed ? exit_failed : exit_unchecked;
 }
 
 }  // namespace workbench::cli

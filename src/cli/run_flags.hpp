@@ -1,13 +1,13 @@
 #pragma once
 
 #include "cli/command.hpp"
-#include "runner/run.hpp"
+#include "suite/run.hpp"
 
 namespace workbench::cli {
 
 struct GeometryFlags {
   void declare(CommandLine& line, std::string_view whose);
-  void apply_to(harness::GeometryChoice& geometry) const;
+  void apply_to(workload::GeometryChoice& geometry) const;
 
   std::string prefix;  // "--" or "--baseline-"
   std::string grid, block;
@@ -17,7 +17,7 @@ struct GeometryFlags {
 // How a kernel is called, and how closely its floats must match.
 struct CallFlags {
   void declare(CommandLine& line);
-  void apply_to(harness::Manifest& manifest, const CommandLine& line) const;
+  void apply_to(workload::Manifest& manifest, const CommandLine& line) const;
 
   std::string entry;
   std::vector<std::string> specs;
@@ -29,7 +29,7 @@ struct CallFlags {
 struct RunFlags {
   void declare(CommandLine& line);
   // After `parse`. The toolchain is `default_toolchain` unless one was named.
-  runner::Settings settings(const CommandLine& line, const std::string& default_toolchain) const;
+  suite::Settings settings(const CommandLine& line, const std::string& default_toolchain) const;
 
   std::string toolchain, compare, mode = "correct", device = "auto", arch;
   std::string results_folder = "results";
@@ -40,10 +40,10 @@ struct RunFlags {
 };
 
 // Prints the run, stores its artifact and gives the exit code.
-int finish_run(runner::Result& result, const CommandLine& line, const RunFlags& flags,
+int finish_run(suite::Result& result, const CommandLine& line, const RunFlags& flags,
                Format format, void (*print)(const artifact::Run&));
 
 // Says on standard error what the verdicts do not, and gives the exit code.
-int exit_code_of(const runner::Result& result, bool strict);
+int exit_code_of(const suite::Result& result, bool strict);
 
 }  // namespace workbench::cli

@@ -8,17 +8,17 @@
 #include "base/terminal.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
-#include "harness/catalog.hpp"
-#include "harness/forge_targets.hpp"
-#include "runner/stress_files.hpp"
+#include "workload/catalog.hpp"
+#include "workload/forge_targets.hpp"
+#include "stress/stress_files.hpp"
 
 namespace workbench::cli {
 namespace {
 
-using harness::Manifest;
+using workload::Manifest;
 
 bool is_forge_target(std::string_view name) {
-  return std::ranges::count(harness::forge_targets(), name, &Manifest::name) > 0;
+  return std::ranges::count(workload::forge_targets(), name, &Manifest::name) > 0;
 }
 
 struct Selection {
@@ -40,8 +40,8 @@ struct Selection {
         found.push_back(std::move(manifest));
     };
     const auto add_path = [&](const fs::path& path) {
-      if (!fs::is_directory(path)) return add(harness::read_kernel(path));
-      std::ranges::for_each(harness::read_folder(path), add);
+      if (!fs::is_directory(path)) return add(workload::read_kernel(path));
+      std::ranges::for_each(workload::read_folder(path), add);
     };
     std::ranges::for_each(paths, add_path);
     const std::string names = kernels.value_or("");
@@ -50,21 +50,21 @@ struct Selection {
       if (name.find_first_of("./") != std::string_view::npos)
         add_path(name);
       else if (!name.empty())
-        add(include_forge && is_forge_target(name) ? harness::find_forge_target(std::string(name))
-                                                   : harness::catalog_kernel(name));
+        add(include_forge && is_forge_target(name) ? workload::find_forge_target(std::string(name))
+                                                   : workload::catalog_kernel(name));
     }
     if (suite || (!kernels && paths.empty()))
-      std::ranges::for_each(harness::catalog_suite(suite.value_or("all")), add);
+      std::ranges::for_each(workload::catalog_suite(suite.value_or("all")), add);
     if (include_forge && !kernels)
-      for (const auto& target : harness::forge_targets())
-        add(harness::find_forge_target(target.name));
+      for (const auto& target : workload::forge_targets())
+        add(workload::find_forge_target(target.name));
     if (found.empty()) line.fail("--kernels names no kernel");
     return found;
   }
 };
 
 struct StressFlags {
-  runner::StressSettings settings;
+  stress::StressSettings settings;
   std::optional<double> minutes;
   std::string folder = "stress_runs", arch;
 
@@ -105,8 +105,8 @@ struct StressFlags {
   }
 };
 
-runner::StressResult run_with_status(const std::vector<Manifest>& manifests,
-                                     runner::StressSettings settings, std::FILE* stream) {
+stress::StressResult run_with_status(const std::vector<Manifest>& manifests,
+                                     stress::StressSettings settings, std::FILE* stream) {
   const StatusLine status;
   const auto say = [&](const std::string& text) {
     status.show("");
@@ -114,13 +114,13 @@ runner::StressResult run_with_status(const std::vector<Manifest>& manifests,
     std::fflush(stream);
   };
   double shown_s = 0;
-  const auto show = [&](const runner::StressResult& result) {
+  const auto show = [&](const stress::StressResult& result) {
     if (now_s() - shown_s < 0.1) return;
     shown_s = now_s();
     status.show(report::stress_status(result));
   };
   settings.run.on_progress = [&](std::string_view text) { status.show(text); };
-  return runner::run_stress(
+  return stress::run_stress(
       manifests, settings,
       {.on_start = [&](const auto& result) { say(report::stress_opening(result)); },
        .on_progress = show,
@@ -142,10 +142,10 @@ int stress_command(CommandLine& line) {
   flags.complete(line);
 
   const std::vector<Manifest> manifests = selection.manifests(line, flags.settings.include_forge);
-  const runner::StressResult result =
+  const stress::StressResult result =
       run_with_status(manifests, flags.settings, format == Format::json ? stderr : stdout);
   if (format == Format::json)
-    print_json(runner::summary_json(result));
+    print_json(stress::summary_json(result));
   else
     report::print_stress_summary(result);
 

@@ -7,7 +7,7 @@
 namespace workbench::report {
 
 // In forge-workbench's layout, which scripts parse.
-void print_forge_targets(const std::vector<harness::Manifest>& targets) {
+void print_forge_targets(const std::vector<workload::Manifest>& targets) {
   fmt::print("Available forge targets:\n");
   for (const auto& target : targets)
     fmt::print("  {:<20} {}\n{:25}source: {}\n", target.name, target.description, "",

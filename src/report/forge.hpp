@@ -1,11 +1,11 @@
 #pragma once
 
 #include "artifact/forge.hpp"
-#include "harness/manifest.hpp"
+#include "workload/manifest.hpp"
 
 namespace workbench::report {
 
-void print_forge_targets(const std::vector<harness::Manifest>& targets);
+void print_forge_targets(const std::vector<workload::Manifest>& targets);
 
 // Each stage's status and time.
 void print_forge_stages(const artifact::ForgeTrail& trail);

@@ -9,10 +9,10 @@
 
 namespace workbench::report {
 
-using runner::proof::FormResult;
-using runner::proof::operand_sets;
-using runner::proof::Proof;
-using runner::proof::Verdict;
+using prove::FormResult;
+using prove::operand_sets;
+using prove::Proof;
+using prove::Verdict;
 
 namespace {
 

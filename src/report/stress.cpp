@@ -10,7 +10,7 @@
 namespace workbench::report {
 namespace {
 
-using runner::StressResult;
+using stress::StressResult;
 
 std::vector<std::string> readings(const gpu::Telemetry& telemetry) {
   std::vector<std::string> parts;
@@ -82,7 +82,7 @@ std::string stress_status(const StressResult& result) {
   return join(parts, "  ");
 }
 
-std::string stress_flip(const runner::Flip& flip, u64 seed) {
+std::string stress_flip(const stress::Flip& flip, u64 seed) {
   std::string text =
       fmt::format("{} {}: {} -> {} in pass {}, launch {}, at {} ({:.1f} s), seed {}\n",
                   paint(Colour::red, "FLIP"), printable(flip.kernel), name_of(flip.baseline),

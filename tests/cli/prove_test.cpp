@@ -6,7 +6,7 @@ namespace {
 
 // Lines of the built-in recording.
 std::string recorded_line(std::string_view text) {
-  const std::string recording = read_text(source_path("src/runner/proof/sm_90.txt"));
+  const std::string recording = read_text(source_path("src/prove/sm_90.txt"));
   for (const std::string_view line : split_lines(recording))
     if (line.ends_with(" " + std::string(text))) return std::string(line);
   throw std::runtime_error("no such form");

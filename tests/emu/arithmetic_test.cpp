@@ -133,7 +133,7 @@ TEST(Arithmetic, AMisalignedWideOperandIsIllegal) {
 
 std::vector<std::pair<std::string, Form>> recorded_forms() {
   std::vector<std::pair<std::string, Form>> forms;
-  const std::string recording = read_text(test::source_path("src/runner/proof/sm_90.txt"));
+  const std::string recording = read_text(test::source_path("src/prove/sm_90.txt"));
   for (const std::string_view line : split_lines(recording)) {
     const auto fields = split(line, ' ');
     if (fields.size() < 3 || fields[0].size() != 32) continue;

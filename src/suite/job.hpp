@@ -1,0 +1,37 @@
+#pragma once
+
+#include <vector>
+
+#include "suite/devices.hpp"
+#include "verify/program.hpp"
+#include "suite/settings.hpp"
+
+namespace workbench::suite {
+
+// One kernel on its way to a verdict.
+struct Job {
+  const workload::Manifest* manifest = nullptr;
+  Arch arch;
+  std::optional<Program> candidate, baseline;  // absent where it was not built
+  artifact::Record record;                     // final where there is no candidate
+};
+
+struct Toolchains {
+  // Throws an Error where one is unknown or not installed.
+  explicit Toolchains(const Settings& settings);
+
+  std::shared_ptr<const toolchain::Toolchain> candidate, baseline;  // the second may be null
+};
+
+// The first that applies: --arch, a cubin's own, a toolchain's only target, a PTX file's a or f
+// target, the GPU's, sm_90. The last two give way to a PTX file that targets something newer.
+Arch choose_arch(const toolchain::Source& source, const Toolchains& toolchains,
+                 const Settings& settings, Devices& devices);
+
+// Builds both sides of every manifest on all cores, and gives a job for each kernel, in order.
+// After Ctrl-C it gives those that were built. Throws an Error for an entry that a source lacks.
+std::vector<Job> build_jobs(const std::vector<workload::Manifest>& manifests,
+                            const Toolchains& toolchains, const Settings& settings,
+                            Devices& devices);
+
+}  // namespace workbench::suite

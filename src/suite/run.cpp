@@ -1,0 +1,151 @@
+#include "suite/run.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/clock.hpp"
+#include "base/error.hpp"
+#include "base/interrupt.hpp"
+#include "base/parallel.hpp"
+#include "suite/check.hpp"
+#include "suite/plan.hpp"
+#include "sass/disassembly.hpp"
+#include "toolchain/stack.hpp"
+
+namespace workbench::suite {
+namespace {
+
+using artifact::Record;
+using artifact::Verdict;
+using Calls = std::vector<workload::Call>;
+
+// None where the job has its verdict already.
+Calls calls_for(Job& job, const Settings& settings, Devices& devices) {
+  if (!job.candidate) return {};
+  const auto why_not = why_not_run(job.arch, settings, devices);
+  // Given arguments are checked even where nothing will run.
+  if (why_not && !job.manifest->arguments) {
+    job.record.reason = *why_not;
+    return {};
+  }
+  Calls calls = plan_job(job, settings, settings.times() && devices.uses_gpu_for(job.arch));
+  if (calls.empty() || !why_not) return calls;
+  job.record.reason = *why_not;
+  job.record.inferred = false;
+  return {};
+}
+
+// Takes out of `waiting` each job that it finishes.
+void check_jobs(std::vector<Job>& jobs, std::vector<Calls>& waiting, Devices& devices,
+                const Settings& settings, Result& result) {
+  std::mutex mutex;
+  std::size_t done = 0;
+  parallel_for(jobs.size(), [&](std::size_t i) {
+    if (waiting[i].empty()) return;
+    Json device;
+    bool is_bad = false;
+    try {
+      device = check_job(jobs[i], waiting[i], devices, settings, static_cast<u32>(jobs.size()));
+    } catch (const Error& error) {
+      if (jobs.size() == 1) throw;
+      jobs[i].record.reason = error.what();
+      is_bad = true;
+    }
+    waiting[i].clear();
+
+    const std::lock_guard lock(mutex);
+    result.had_bad_input |= is_bad;
+    if (!device.is_null() && result.run.device["kind"].string() != "gpu")
+      result.run.device = device;
+    if (settings.on_progress)
+      settings.on_progress(
+          fmt::format("checked {}/{}  {}", ++done, jobs.size(), jobs[i].record.kernel));
+  });
+}
+
+}  // namespace
+
+artifact::Run start_run(const Toolchains& toolchains, const Settings& settings) {
+  artifact::Run run{.mode = settings.mode,
+                    .repeat = settings.repeat,
+                    .seed = settings.seed,
+                    .cold = settings.cold};
+  run.toolchain = {toolchains.candidate->name(), toolchains.candidate->version()};
+  if (toolchains.baseline)
+    run.compare = {toolchains.baseline->name(), toolchains.baseline->version()};
+  run.commits = toolchain::stack_commits();
+  return run;
+}
+
+std::optional<std::string> why_not_run(Arch arch, const Settings& settings, Devices& devices) {
+  return settings.runs() ? devices.why_not(arch) : "static mode: built, not run";
+}
+
+void prefetch_for_emulator(const std::vector<Job>& jobs, Devices& devices) {
+  std::map<std::string, std::vector<ByteSpan>> codes;
+  for (const auto& job : jobs) {
+    if (!job.candidate || devices.uses_gpu_for(job.arch) || devices.why_not(job.arch)) continue;
+    for (const auto& program : {job.candidate, job.baseline})
+      if (program) codes[program->module->cubin.arch.name()].push_back(program->kernel->code);
+  }
+  for (const auto& [arch, pieces] : codes) sass::prefetch_disassembly(pieces, parse_arch(arch));
+}
+
+Result run_kernels(const std::vector<workload::Manifest>& manifests, const Settings& settings) {
+  const DeferInterrupts deferral;
+  Devices devices(settings.runs() || !settings.arch ? settings.device : "emu");
+  const Toolchains toolchains(settings);
+  std::vector<Job> jobs = build_jobs(manifests, toolchains, settings, devices);
+
+  const double built_s = now_s();
+  Result result{start_run(toolchains, settings)};
+  if (settings.times()) result.why_untimed = devices.why_no_gpu().value_or("");
+  std::vector<Calls> waiting;
+  for (auto& job : jobs) waiting.push_back(calls_for(job, settings, devices));
+  try {
+    if (settings.runs()) prefetch_for_emulator(jobs, devices);
+    check_jobs(jobs, waiting, devices, settings, result);
+  } catch (const Interrupted&) {
+    // What has finished is kept.
+  }
+  result.check_ms = (now_s() - built_s) * 1000;
+  result.run.partial = interrupted();
+  for (std::size_t i = 0; i < jobs.size(); ++i)
+    if (waiting[i].empty()) result.run.records.push_back(std::move(jobs[i].record));
+  return result;
+}
+
+Conclusion conclude(const Result& result, bool strict) {
+  const artifact::Run& run = result.run;
+  const auto any = [&](auto predicate) { return std::ranges::any_of(run.records, predicate); };
+  if (any([](const Record& record) { return is_failure(record.verdict); }))
+    return {Standing::failed};
+  if (result.had_bad_input)
+    return {Standing::unchecked, "a kernel could not be checked as it was given"};
+
+  if (run.mode == "static") {
+    if (!any([](const Record& record) { return record.candidate.has_value(); }))
+      return {Standing::unchecked, "nothing was built"};
+  } else if (!any([](const Record& record) { return record.verdict == Verdict::pass; })) {
+    return {Standing::unchecked, "nothing was checked"};
+  }
+  if (run.compare &&
+      !any([](const Record& record) { return record.baseline && record.baseline_error.empty(); }))
+    return {Standing::unchecked, "nothing was compared: the baseline failed for every kernel"};
+  if (run.mode == "bench" && !any([&](const Record& record) {
+        return run.compare ? record.speed.has_value()
+                           : record.candidate && record.candidate->timing;
+      }))
+    return {Standing::unchecked,
+            "nothing was timed: only a GPU that can run the code gives times" +
+                (result.why_untimed.empty() ? "" : " (" + result.why_untimed + ")")};
+  if (strict && any([](const Record& record) {
+        return record.verdict != Verdict::pass || !record.baseline_error.empty();
+      }))
+    return {Standing::failed, "--strict: a kernel was skipped, or its baseline failed"};
+  return {};
+}
+
+}  // namespace workbench::suite

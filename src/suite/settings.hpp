@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "emu/device.hpp"
+#include "workload/manifest.hpp"
+
+namespace workbench::suite {
+
+// The baseline's own source and launch, where they differ from the candidate's.
+struct BaselineChoice {
+  std::optional<toolchain::Source> source;
+  std::string entry;
+  workload::GeometryChoice geometry;
+
+  bool differs() const {
+    return source || !entry.empty() || geometry.grid || geometry.block || geometry.shared_bytes;
+  }
+};
+
+struct Settings {
+  std::string toolchain = "ptxas";
+  std::string compare;  // empty for none, or for the same toolchain where `baseline` differs
+  BaselineChoice baseline;
+  std::string mode = "correct";  // or "static", "bench"
+  std::string device = "auto";   // or "gpu", "emu"
+  std::optional<Arch> arch;
+  u64 seed = 1;
+  double timeout_s = 10;  // for a launch, and for a reference
+  double build_timeout_s = 120;
+  u32 repeat = 1;
+  bool cold = false;
+  fs::path save_folder;
+  std::optional<emu::Trace> trace;
+  std::function<void(std::string_view)> on_progress;  // called from any thread
+
+  bool has_baseline() const { return !compare.empty() || baseline.differs(); }
+  bool runs() const { return mode != "static"; }
+  bool times() const { return mode == "bench"; }
+};
+
+}  // namespace workbench::suite

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "artifact/record.hpp"
+#include "base/clock.hpp"
+#include "device/device.hpp"
+
+namespace workbench::timing {
+
+struct TimingOptions {
+  device::Conditions conditions;
+  u32 repeat = 1;               // whole measurements, which are pooled
+  u32 comparisons = 1;          // in the suite: the chance of a false call is shared among them
+  u64 seed = 0;                 // for the order of the samples
+  double timeout_s = 10;        // for one pass through a workload
+  double (*clock_s)() = now_s;  // measures the time spent
+};
+
+// Each time is that of one pass through the workload.
+struct Timed {
+  artifact::Timing candidate;
+  std::optional<artifact::Timing> baseline;
+  std::optional<artifact::Speed> speed;
+};
+
+// Samples the two in turn until the interval is tight or the time is spent. `baseline` may be null.
+// Both should use the same buffers, and the device must have a stopwatch. May throw a Fault.
+Timed time_workloads(device::Device& device, const device::Workload& candidate,
+                     const device::Workload* baseline, const TimingOptions& options);
+
+}  // namespace workbench::timing

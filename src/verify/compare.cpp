@@ -1,0 +1,149 @@
+#include "verify/compare.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace workbench::verify {
+namespace {
+
+struct Tolerance {
+  double rtol = 0, atol = 0;
+};
+
+double default_rtol(Type type) {
+  switch (type) {
+    case Type::f16: return 2e-3;
+    case Type::bf16: return 1.6e-2;
+    case Type::f32: return 1e-5;
+    default: return 1e-12;
+  }
+}
+
+// The median size of the finite values other than 0. Unlike the largest, a few outliers cannot
+// stretch it until everything else passes.
+double typical_size(Type type, const Output& output) {
+  std::vector<double> sizes;
+  for (u64 i = 0; i < output.bytes.size() / size_of(type); ++i) {
+    const double size = std::abs(float_value(type, load(type, output.bytes, i)));
+    if (output.is_written(i) && std::isfinite(size) && size > 0) sizes.push_back(size);
+  }
+  if (sizes.empty()) return 0;
+  const auto middle = sizes.begin() + (std::ssize(sizes) - 1) / 2;
+  std::nth_element(sizes.begin(), middle, sizes.end());
+  return *middle;
+}
+
+// A sum that cancels to almost nothing keeps the rounding errors of its terms, so atol follows the
+// size of the other elements. A fixed atol would pass any output that is small throughout.
+Tolerance tolerance_for(Type type, const Output& expected, const Rules& rules, double terms) {
+  const double rtol = rules.rtol.value_or(default_rtol(type));
+  if (rules.atol || rtol == 0) return {rtol, rules.atol.value_or(0)};
+  // Rounding errors add up like a random walk, so very long sums need room by their terms' root.
+  constexpr double root_per_rtol = 20;
+  const double long_sums =
+      size_of(type) >= 4 && !rules.rtol ? std::max(4.0, std::sqrt(terms) / root_per_rtol) : 1;
+  constexpr double noise_margin = 8;
+  return {rtol,
+          std::max(long_sums * rtol * typical_size(type, expected), noise_margin * expected.noise)};
+}
+
+bool floats_agree(double got, double expected, Tolerance tolerance) {
+  if (std::isnan(got) || std::isnan(expected)) return std::isnan(got) && std::isnan(expected);
+  if (std::isinf(got) || std::isinf(expected)) return got == expected;
+  return std::abs(got - expected) <= tolerance.atol + tolerance.rtol * std::abs(expected);
+}
+
+// The written elements by rising value, then the others.
+Output sorted(Type type, const Output& output) {
+  const u64 count = output.bytes.size() / size_of(type);
+  std::vector<u64> values;
+  for (u64 i = 0; i < count; ++i)
+    if (output.is_written(i)) values.push_back(load(type, output.bytes, i));
+  const u64 sign = all_bits(type) / 2 + 1;
+  std::ranges::sort(values, {}, [&](u64 bits) {
+    if (is_float(type) && (bits & sign) != 0) return ~bits & all_bits(type);
+    return is_float(type) || is_signed(type) ? bits ^ sign : bits;
+  });
+
+  Output result{Bytes(output.bytes.size()), std::vector(count, true), output.noise};
+  for (u64 i = 0; i < values.size(); ++i) {
+    store(type, result.bytes, i, values[i]);
+    result.unwritten[i] = false;
+  }
+  return result;
+}
+
+std::string describe(Type type, const Output& output, u64 index) {
+  if (!output.is_written(index)) return "nothing written";
+  return format_element(type, load(type, output.bytes, index));
+}
+
+std::optional<Difference> compare_buffer(const Argument& argument, const Output& got,
+                                         const Output& expected, const Rules& rules,
+                                         u64 longest_input) {
+  if (got.bytes == expected.bytes && got.unwritten == expected.unwritten) return std::nullopt;
+  const Type type = argument.type;
+  const double terms = static_cast<double>(longest_input) / static_cast<double>(argument.count);
+  const Tolerance tolerance =
+      is_float(type) ? tolerance_for(type, expected, rules, terms) : Tolerance{};
+  const auto agree = [&](u64 i) {
+    if (!got.is_written(i) || !expected.is_written(i))
+      return got.is_written(i) == expected.is_written(i);
+    const u64 ours = load(type, got.bytes, i), theirs = load(type, expected.bytes, i);
+    return ours == theirs || (is_float(type) && floats_agree(float_value(type, ours),
+                                                             float_value(type, theirs), tolerance));
+  };
+
+  Difference difference;
+  for (u64 i = 0; i < argument.count; ++i) {
+    if (got.is_written(i) || expected.is_written(i)) ++difference.total;
+    if (!agree(i) && difference.count++ == 0) difference.index = i;
+  }
+  if (difference.count == 0) return std::nullopt;
+  difference.got = describe(type, got, difference.index);
+  difference.expected = describe(type, expected, difference.index);
+  if (is_float(type))
+    difference.tolerance = fmt::format("rtol {:.2g}, atol {:.2g}", tolerance.rtol, tolerance.atol);
+  return difference;
+}
+
+}  // namespace
+
+void Output::forget_if_all_written() {
+  if (std::ranges::find(unwritten, true) == unwritten.end()) unwritten.clear();
+}
+
+std::optional<Difference> compare(const std::vector<Argument>& arguments, const Outputs& got,
+                                  const Outputs& expected, const Rules& rules) {
+  u64 longest_input = 0;
+  for (const auto& argument : arguments)
+    if (argument.role == Argument::Role::in)
+      longest_input = std::max(longest_input, argument.count);
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const Argument& argument = arguments[i];
+    if (!argument.is_written()) continue;
+    auto difference = std::ranges::count(rules.unordered, i) > 0
+                          ? compare_buffer(argument, sorted(argument.type, got[i]),
+                                           sorted(argument.type, expected[i]), rules, longest_input)
+                          : compare_buffer(argument, got[i], expected[i], rules, longest_input);
+    if (!difference) continue;
+    difference->argument = i;
+    return difference;
+  }
+  return std::nullopt;
+}
+
+double largest_gap(Type type, const Output& first, const Output& second) {
+  double largest = 0;
+  if (!is_float(type) || first.bytes == second.bytes) return largest;
+  for (u64 i = 0; i < first.bytes.size() / size_of(type); ++i) {
+    const double gap = std::abs(float_value(type, load(type, first.bytes, i)) -
+                                float_value(type, load(type, second.bytes, i)));
+    if (std::isfinite(gap)) largest = std::max(largest, gap);
+  }
+  return largest;
+}
+
+}  // namespace workbench::verify

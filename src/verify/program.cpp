@@ -1,0 +1,89 @@
+#include "verify/program.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/hash.hpp"
+#include "infer/infer.hpp"
+
+namespace workbench::verify {
+
+Module::Module(toolchain::Build result, std::string source_name)
+    : build(std::move(result)), name(std::move(source_name)) {
+  if (build.ok()) cubin = cubin::parse_cubin({name, build.cubin});
+}
+
+const cubin::Kernel* Module::find(std::string_view entry) const {
+  const auto kernel = std::ranges::find(cubin.kernels, entry, &cubin::Kernel::name);
+  return kernel == cubin.kernels.end() ? nullptr : &*kernel;
+}
+
+device::KernelId Program::load(device::Device& device) const {
+  return device.load(module->build.cubin, kernel->name);
+}
+
+Bytes Program::pack(const std::vector<Bytes>& values) const {
+  Bytes packed(kernel->parameter_bytes);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const std::size_t offset = kernel->parameters.at(i).offset;
+    packed.resize(std::max(packed.size(), offset + values[i].size()));
+    std::ranges::copy(values[i], packed.data() + offset);
+  }
+  return packed;
+}
+
+bool Program::has_globals() const {
+  return std::ranges::any_of(module->cubin.elf.sections, [](const cubin::Section& section) {
+    return section.name.starts_with(".nv.global") && section.size > 0;
+  });
+}
+
+artifact::Side measure(const Program& program, const toolchain::Source& source) {
+  const toolchain::Build& build = program.module->build;
+  const cubin::Cubin& cubin = program.module->cubin;
+  const cubin::Kernel& kernel = *program.kernel;
+  return {.regs = kernel.regs,
+          .sass_total = static_cast<u32>(cubin::sass_total(cubin, kernel)),
+          .sass_non_nop = static_cast<u32>(cubin::sass_non_nop(cubin, kernel)),
+          .shared_bytes = kernel.shared_bytes,
+          .local_bytes = kernel.local_bytes + kernel.stack_bytes,
+          .compile_ms = build.compile_ms,
+          .cached = build.cached,
+          .source_hash = hash_hex(bytes_of(source.content)),
+          .cubin_hash = hash_hex(build.cubin),
+          .code_hash = fmt::format("{:016x}", cubin::kernel_hash(cubin, kernel)),
+          .borrowed = build.borrowed,
+          .cubin_bytes = build.cubin.size()};
+}
+
+void check_geometry(const Program& program, const workload::Geometry& geometry,
+                    std::string_view place) {
+  using workload::as_dim3;
+  using workload::format_dim3;
+  const cubin::Kernel& kernel = *program.kernel;
+  const auto& [grid, block, shared_bytes] = geometry;
+  if (const auto required = as_dim3(kernel.required_block); required && *required != block)
+    throw Error(place,
+                fmt::format("the kernel requires a block of {}, not {}", format_dim3(*required),
+                            format_dim3(block)),
+                "leave the block out, and that one is used");
+  const u64 most_threads = as_dim3(kernel.max_threads).value_or(device::Dim3{1024}).count();
+  if (block.x > most_threads || block.y > most_threads || block.z > 64 ||
+      block.count() > most_threads)
+    throw Error(
+        place, fmt::format("a block of {} is too large", format_dim3(block)),
+        fmt::format("this kernel takes at most {} threads a block, and 64 along z", most_threads));
+  if (grid.y > 65535 || grid.z > 65535)
+    throw Error(place, fmt::format("a grid of {} is too large", format_dim3(grid)),
+                "a grid has at most 65535 blocks along y and z");
+  const auto cluster = as_dim3(kernel.cluster).value_or(device::Dim3{});
+  if (cluster.count() > 0 && grid.x % cluster.x + grid.y % cluster.y + grid.z % cluster.z > 0)
+    throw Error(
+        place,
+        fmt::format("a grid of {} does not divide into the kernel's clusters", format_dim3(grid)),
+        fmt::format("make it a multiple of {}", format_dim3(cluster)));
+}
+
+}  // namespace workbench::verify
