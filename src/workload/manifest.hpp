@@ -5,10 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "workload/argument.hpp"
-#include "verify/compare.hpp"
-#include "workload/npy.hpp"
 #include "toolchain/toolchain.hpp"
+#include "workload/case.hpp"
+#include "workload/workload.hpp"
 
 namespace workbench::workload {
 
@@ -18,26 +17,58 @@ struct Script {
   int first_line = 1;  // of the text, in that file
 };
 
+// A float passes where |got - expected| <= atol + rtol * |expected|. What is absent goes by type.
+struct Tolerance {
+  std::optional<double> rtol, atol;
+};
+
+// One argument of a call whose others are inferred. Just one of `role`, `number` and `argument` is
+// set.
+struct GivenArgument {
+  std::string parameter;             // a name, or an index from 0
+  std::string spec;                  // as it was typed, for errors: "n=1000"
+  std::optional<Role> role;          // tmp=scratch
+  std::string number;                // n=1000: to be parsed by the parameter's type
+  std::optional<Argument> argument;  // a full spec, whose fields index `buffers`
+  std::vector<Buffer> buffers;
+};
+
+// An output's right values, from a .npy file.
+struct ExpectedArray {
+  Text file;
+  Type type = Type::u8;
+  std::shared_ptr<const Bytes> bytes;
+};
+
 // A kernel to check, and all that is known of how. For a bare source file, that is only the source.
 struct Manifest {
   std::string name, description;
   std::string place;  // where the arguments were given, for errors
   toolchain::Source source;
-  std::string entry;  // empty for every kernel in the source
+  std::string entry;  // empty for every kernel in the source; of several launches, the first's
+  Workload workload;
+  // What is known of the launch of a call whose arguments are not all given.
   GeometryChoice geometry;
-  std::optional<std::vector<Argument>> arguments;  // inferred where absent
-  Rules rules;
+  std::vector<GivenArgument> some_arguments;
+  u64 multiple_of = 1;  // the kernel need only be right for sizes that this divides
+  Tolerance tolerance;
 
   // The reference: at most one of the two.
   std::optional<Script> script;
-  std::vector<Array> expected;  // for each written argument, in order
+  std::vector<ExpectedArray> expected;  // for each compared buffer, in order
 
   std::vector<std::string> suites, aliases;
   int min_sm = 0;
   std::string affects;  // the compiler versions with the bug that it brings out
 
+  bool has_arguments() const { return workload.launches.front().arguments.has_value(); }
   bool has_reference() const { return script || !expected.empty(); }
 };
+
+// For a manifest that `has_arguments`: a case for each combination of the sizes' values, the last
+// size changing fastest. A grid or a block that the user did not give is left open. With a single
+// launch, `manifest.geometry` overrides what the workload says.
+std::vector<Case> given_cases(const Manifest& manifest, u64 seed);
 
 // Gives the text of a file beside an embedded manifest, if there is one.
 using EmbeddedText = std::function<std::optional<std::string_view>(const fs::path&)>;
@@ -47,7 +78,7 @@ using EmbeddedText = std::function<std::optional<std::string_view>(const fs::pat
 Manifest parse_manifest(std::string_view text, const fs::path& path,
                         const EmbeddedText& embedded = {});
 
-// A .toml, .ptx, .cu or .cubin file.
+// A .toml, .ptx, .cu, .cuh or .cubin file.
 Manifest read_kernel(const fs::path& path);
 
 // The manifests in a folder and below it, and the sources that none of them names, sorted by path.
