@@ -6,6 +6,7 @@ fuzz_seeds() {
   local corpus=$1 data=tests/cubin/data mode arch
   PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin:$PWD/.tools/nvidia/cu13/bin
   nvcc -cubin -arch=sm_90 -o "$corpus/module.cubin" $data/module.cu
+  nvcc -cubin -lineinfo -arch=sm_90 -o "$corpus/lines.cubin" $data/module.cu
   nvcc -dc -arch=sm_80 -o "$corpus/module.o" $data/module.cu
   ar rc "$corpus/module.a" "$corpus/module.o"
   for mode in none speed size; do

@@ -80,6 +80,20 @@ Words flags_for_newer_toolkits(const Clang& clang, const Scratch& scratch) {
           "-fcuda-allow-variadic-functions"};
 }
 
+// With line information, clang writes labels that nothing refers to. `ptxas -O0` starts a block at
+// each, and so makes other code.
+std::string without_debug_labels(std::string_view ptx) {
+  std::string kept;
+  for (const auto line : split_lines(ptx)) {
+    const auto name = line.substr(line.starts_with("$L__") ? 4 : line.starts_with('L') ? 1 : 0);
+    const bool is_debug_label =
+        line.ends_with(':') && name != line &&
+        (name.starts_with("tmp") || name.starts_with("func_begin") || name.starts_with("func_end"));
+    if (!is_debug_label) kept.append(line) += '\n';
+  }
+  return kept;
+}
+
 Product run_clang(const Clang& clang, const Words& flags, const Source& source, Arch arch,
                   double timeout_s) {
   const Scratch scratch(source);
@@ -98,8 +112,12 @@ Product run_clang(const Clang& clang, const Words& flags, const Source& source, 
   for (const Words& more :
        {flags_for_newer_toolkits(clang, scratch), scratch.include_flags(), flags})
     words.insert(words.end(), more.begin(), more.end());
+  if (source.line_info != LineInfo::none) words.emplace_back("-gline-directives-only");
+  if (source.line_info == LineInfo::calls) words.emplace_back("-gno-inline-line-tables");
   words.insert(words.end(), {"-o", scratch.output(), scratch.input()});
-  return scratch.run("clang", false, {.arguments = words, .timeout_s = timeout_s});
+  Product product = scratch.run("clang", false, {.arguments = words, .timeout_s = timeout_s});
+  if (source.line_info != LineInfo::none) product.ptx = without_debug_labels(product.ptx);
+  return product;
 }
 
 // A clang that is built with shared libraries keeps most of itself in them.
@@ -133,6 +151,7 @@ Step clang_step(const fs::path& program, const Words& flags) {
           .version = clang.version,
           .location = program,
           .takes_cuda = true,
+          .gives_lines = true,
           .identity = identity_of(clang),
           .flags = flags,
           .compile = [=](const Source& source, Arch arch, double timeout_s) {

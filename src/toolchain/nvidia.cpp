@@ -36,6 +36,7 @@ Step step_for_program(std::string name, const fs::path& program, const Words& fl
   const std::string fingerprint = file_fingerprint(program);
   step.version = release.value_or("file " + fingerprint.substr(0, 8));
   if (release) step.identity = fingerprint;
+  step.gives_lines = release.has_value();
   return step;
 }
 
@@ -51,6 +52,7 @@ Product assemble(Command command, const Source& source, Arch arch, double timeou
   const std::string name = fs::path(command.arguments.front()).filename();
   command.arguments.insert(command.arguments.end(),
                            {"-arch=" + arch.name(), "-o", scratch.output(), scratch.input()});
+  if (source.line_info != LineInfo::none) command.arguments.emplace_back("-lineinfo");
   command.timeout_s = timeout_s;
   return scratch.run(name, true, std::move(command));
 }
@@ -81,6 +83,7 @@ Product run_nvcc(const fs::path& program, const Words& flags, Until until, const
   const bool to_cubin = until == Until::cubin;
   Words words = {program, to_cubin ? "-cubin" : "-ptx", "-arch=" + arch.name()};
   if (to_cubin) words.insert(words.end(), {"--keep", "--keep-dir", scratch.folder()});
+  if (source.line_info != LineInfo::none) words.emplace_back("-lineinfo");
   if (!scratch.source_folder().empty())
     words.insert(words.end(), {"-Xcompiler", "-iquote," + scratch.source_folder()});
   words.insert(words.end(), scratch.include_flags().begin(), scratch.include_flags().end());
@@ -131,7 +134,7 @@ Step ptxas_step(const fs::path& program, const Words& flags) {
 Step nvcc_step(const fs::path& program, const Words& flags, Until until) {
   Step step = step_for_program("nvcc", program, flags);
   if (!step.identity.empty()) step.identity = hash_nvcc_parts(program);
-  step.takes_cuda = true;
+  step.takes_cuda = step.gives_lines = true;
   step.takes_ptx = step.makes_cubin = until == Until::cubin;
   step.compile = [=](const Source& source, Arch arch, double timeout_s) {
     return run_nvcc(program, flags, until, source, arch, timeout_s);

@@ -125,6 +125,7 @@ Words request_for(const Source& source, Arch arch, Until until, const fs::path& 
   const std::string target = arch.name().substr(std::string_view("sm_").size());
   Words request = {source.name, with_defines(source),
                    (until == Until::cubin ? "-arch=sm_" : "-arch=compute_") + target};
+  if (source.line_info != LineInfo::none) request.emplace_back("-lineinfo");
   if (!source.path.empty()) request.push_back("-I" + (source.path.parent_path() / ".").string());
   for (const auto& folder : source.include_folders) request.push_back("-I" + folder);
   for (const auto& folder : {headers, headers / "cccl"}) request.push_back("-I" + folder.string());
@@ -151,6 +152,7 @@ Step nvrtc_step(const Words& flags, Until until) {
           .location = library,
           .takes_cuda = true,
           .makes_cubin = until == Until::cubin,
+          .gives_lines = true,
           .identity = file_fingerprint(library),
           .flags = flags,
           .compile = [=](const Source& source, Arch arch, double timeout_s) {

@@ -7,6 +7,13 @@
 #include "base/error.hpp"
 
 namespace workbench::toolchain {
+namespace {
+
+constexpr std::string_view source_link = "beside";
+std::string include_link(std::size_t index) { return fmt::format("include{}", index); }
+
+}  // namespace
+
 std::string with_defines(const Source& source) {
   std::string text;
   for (const std::string_view define : source.defines) {
@@ -17,10 +24,27 @@ std::string with_defines(const Source& source) {
     if (define.substr(0, equals) == "NDEBUG")
       text += "#undef assert\n#define assert(...) ((void)0)\n";
   }
+  return fmt::format("{}#line 1 \"{}\"\n{}\n", text, line_directive_name(source), source.content);
+}
+
+std::string line_directive_name(const Source& source) {
   std::string name = source.name;
   std::ranges::replace_if(
       name, [](char letter) { return letter == '"' || letter == '\\' || letter == '\n'; }, '_');
-  return fmt::format("{}#line 1 \"{}\"\n{}\n", text, name, source.content);
+  return name;
+}
+
+std::optional<fs::path> behind_scratch_link(const Source& source, const fs::path& path) {
+  std::optional<fs::path> real;
+  bool after_scratch = false;
+  for (const fs::path& part : path) {
+    if (real) *real /= part;
+    if (after_scratch && part == source_link) real = source.path.parent_path();
+    for (std::size_t index = 0; after_scratch && index < source.include_folders.size(); ++index)
+      if (part == include_link(index)) real = source.include_folders[index];
+    after_scratch = !real && part.native().starts_with("workbench-");
+  }
+  return real;
 }
 
 Scratch::Scratch(const Source& source) {
@@ -31,10 +55,9 @@ Scratch::Scratch(const Source& source) {
     // Deep down, so that `#include "../../x.h"` cannot find a stranger's file beside the folder.
     input_ = folder_ / "copy/of/the/source/kernel.cu";
     write_file(input_, with_defines(source));
-    if (!source.path.empty()) source_folder_ = link_to(source.path.parent_path(), "beside");
+    if (!source.path.empty()) source_folder_ = link_to(source.path.parent_path(), source_link);
     for (const auto& folder : source.include_folders)
-      include_flags_.push_back("-I" +
-                               link_to(folder, fmt::format("include{}", include_flags_.size())));
+      include_flags_.push_back("-I" + link_to(folder, include_link(include_flags_.size())));
   }
   real_names_.emplace_back(input_, source.name);
 }

@@ -7,6 +7,12 @@ namespace workbench::toolchain {
 // CUDA source with its -D settings written at the top, and its own name and line numbers.
 std::string with_defines(const Source& source);
 
+// The source's name as that text gives it to the compiler.
+std::string line_directive_name(const Source& source);
+
+// The user's file that a path through a Scratch's links stood for. The Scratch may be long gone.
+std::optional<fs::path> behind_scratch_link(const Source& source, const fs::path& path);
+
 // A temporary folder in which an outside program compiles one source. The program sees only names
 // of our choosing: nvcc hands its arguments to a shell, and splits them at commas.
 class Scratch {

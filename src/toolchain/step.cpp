@@ -74,6 +74,11 @@ std::optional<std::string> cache_key(const Step& step, const Source& source, Arc
   key.add(pack_words(step.flags)).add(hash_named_files(step.flags)).add(arch.name());
   key.add(source.name).add(source.path.empty() ? "generated" : "file").add(source.content);
   key.add(step.one_kernel_a_cubin ? source.entry : "");
+  if (source.line_info != LineInfo::none) {
+    // Compilers write the names of files with the current folder before them.
+    key.add(source.line_info == LineInfo::calls ? "calls" : "lines");
+    key.add(fs::current_path().string());
+  }
   if (source.kind == Source::Kind::cuda) {
     const auto headers = hash_headers(source, step.flags);
     if (!headers) return std::nullopt;

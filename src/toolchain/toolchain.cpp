@@ -93,6 +93,8 @@ class Chain final : public Toolchain {
     if (const auto only = only_target(); only && only->sm != arch.sm)
       return {.error =
                   fmt::format("{} builds only for {}, not {}", name_, only->name(), arch.name())};
+    if (source.line_info != LineInfo::none && !gives_lines(source))
+      return {.error = name_ + " writes no line information"};
 
     try {
       if (source.kind == Source::Kind::ptx) return assemble({}, source, arch, timeout_s);
@@ -106,6 +108,11 @@ class Chain final : public Toolchain {
   }
 
  private:
+  bool gives_lines(const Source& source) const {
+    return steps_.back().gives_lines &&
+           (source.kind == Source::Kind::ptx || steps_.front().gives_lines);
+  }
+
   Build compile(const Source& source, Arch arch, double timeout_s) const {
     const Step& step = steps_.front().takes_cuda ? steps_.front() : missing_step();
     Build build;
@@ -113,6 +120,7 @@ class Chain final : public Toolchain {
     if (build.ok() && step.makes_cubin) build.entries = kernel_names(build.cubin, source.name);
     if (!build.ok() || step.makes_cubin) return build;
     Source ptx{.name = "the PTX of " + source.name, .content = build.ptx, .entry = source.entry};
+    ptx.line_info = source.line_info;
     return assemble(std::move(build), std::move(ptx), arch, timeout_s);
   }
 

@@ -10,6 +10,13 @@
 
 namespace workbench::toolchain {
 
+// What a build records of source lines. Code that is to be checked is built with none.
+enum class LineInfo {
+  none,
+  inlined,  // inlined code has its own lines
+  calls,    // inlined code has the line of the outermost call; only clang tells the two apart
+};
+
 struct Source {
   enum class Kind { ptx, cuda, cubin };
 
@@ -20,6 +27,7 @@ struct Source {
   std::vector<std::string> include_folders, defines;
   // The kernel that is wanted. It matters only to an assembler that makes a cubin for each kernel.
   std::string entry;
+  LineInfo line_info = LineInfo::none;
 };
 
 // Reads a .ptx, .cu or .cubin file. Throws an Error where it is missing, empty or of another kind.

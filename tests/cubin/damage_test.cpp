@@ -1,5 +1,6 @@
 #include "base/random.hpp"
 #include "cubin/cubin.hpp"
+#include "cubin/debug_line.hpp"
 #include "cubin/nv_info.hpp"
 #include "cubin/scan.hpp"
 #include "fuzz_target.hpp"
@@ -98,6 +99,34 @@ void mutate(Bytes& bytes, Random& random) {
                         random.below(last), random.below(last)};
   const u64 value = random.below(2) == 0 ? boundary_values[random.below(7)] : random.next();
   std::memcpy(&bytes[places[random.below(4)]], &value, std::size_t{1} << random.below(4));
+}
+
+TEST(Damage, AnyLineTableIsReadOrRefused) {
+  const Bytes original =
+      test::compile_sample({"nvcc", "-cubin", "-lineinfo", "-arch=sm_90"}, "module.cu");
+  const Elf elf = parse_cubin_elf({"k.cubin", original});
+  const Section& table = *find_section(elf, ".debug_line");
+  Random random(1);
+  int refused = 0, rows = 0;
+  for (int round = 0; round < 2000; ++round) {
+    Bytes bytes = original;
+    for (u64 changes = 1 + random.below(4); changes > 0; --changes)
+      bytes[table.file_offset + random.below(table.size)] = random.below(256);
+    const Cubin cubin = parse_cubin({"k.cubin", bytes});
+    try {
+      const DebugLines lines = read_debug_lines(cubin, cubin.kernels.front(), LinesOf::source);
+      for (std::size_t index = 0; index < lines.rows.size(); ++index, ++rows) {
+        const auto& row = lines.rows[index];
+        ASSERT_TRUE(!row.file || *row.file < lines.files.size()) << "round " << round;
+        ASSERT_TRUE(!row.caller || *row.caller < index) << "round " << round;
+      }
+    } catch (const Error& error) {
+      EXPECT_CONTAINS(error.place, "k.cubin+0x");
+      ++refused;
+    }
+  }
+  EXPECT_GT(refused, 0);
+  EXPECT_GT(rows, 0);
 }
 
 TEST(Damage, AnyMutationIsReadOrRefused) {

@@ -1,5 +1,6 @@
 #include "fuzz_target.hpp"
 
+#include "cubin/debug_line.hpp"
 #include "cubin/inventory.hpp"
 #include "cubin/names.hpp"
 #include "cubin/nv_info.hpp"
@@ -24,6 +25,8 @@ void read_kernels(const Image& image, ByteReader bytes) {
   for (const Kernel* function : select_functions(cubin, {})) {
     sass_non_nop(cubin, *function);
     kernel_hash(cubin, *function);
+    for (const LinesOf what : {LinesOf::source, LinesOf::ptx})
+      allow_error([&] { read_debug_lines(cubin, *function, what); });
   }
   find_kernel(cubin, "scale");
 }
