@@ -5,8 +5,9 @@
 #include "base/interrupt.hpp"
 #include "base/terminal.hpp"
 #include "cli/run_flags.hpp"
-#include "workload/catalog.hpp"
 #include "report/run_summary.hpp"
+#include "workload/catalog.hpp"
+#include "workload/shape.hpp"
 
 namespace workbench::cli {
 namespace {
@@ -28,7 +29,8 @@ struct KernelFlags {
   CallFlags call;
 
   void declare(CommandLine& line) {
-    line.option("FILE", "PATH", paths, "A .ptx, .cu, .cubin or .toml file, or a folder of them");
+    line.option("FILE", "PATH", paths,
+                "A .ptx, .cu, .cuh, .cubin or .toml file, or a folder of them");
     line.option("--kernel", "NAME", kernel, "A kernel of the catalog; see `workbench list`");
     line.option("--suite", "NAME", suite, "A suite of the catalog, such as all");
     call.declare(line);
@@ -55,12 +57,9 @@ struct KernelFlags {
       else
         for (auto& manifest : workload::read_folder(path)) found.push_back(std::move(manifest));
     }
-    if (found.size() > 1 && (!call.specs.empty() || !call.entry.empty()))
-      line.fail("--arg and --entry are for one file, not a suite");
-    for (auto& manifest : found) {
-      apply_to(manifest.source);
-      call.apply_to(manifest, line);
-    }
+    if (found.size() > 1 && !call.given.entry.empty())
+      line.fail("--entry is for one file, not a suite");
+    for (auto& manifest : found) apply_to(manifest.source);
     return found;
   }
 
@@ -73,25 +72,59 @@ struct KernelFlags {
   }
 };
 
-struct BaselineFlags {
-  std::string path, entry;
-  GeometryFlags geometry{"--baseline-"};
+// A suite has one baseline for all its kernels.
+void drop_own_baselines(std::vector<Manifest>& manifests) {
+  for (Manifest& manifest : manifests) {
+    if (!manifest.baseline_source) continue;
+    warn(fmt::format("the [baseline] of {} is used only when it is run by itself", manifest.name));
+    manifest.baseline_source.reset();
+    manifest.workload.baseline_launches.clear();
+  }
+}
 
-  void declare(CommandLine& line) {
-    line.option("--baseline", "FILE", path, "The baseline's source, where it differs");
+struct BaselineFlags {
+  std::string path, entry, grid, block;
+  std::optional<u32> shared_bytes;
+
+  void declare(CommandLine& line, std::vector<std::string>& arguments) {
+    line.option("--baseline", "FILE", path, "The baseline's source or manifest, where it differs");
     line.option("--baseline-entry", "NAME", entry, "The baseline's kernel, where it differs");
-    geometry.declare(line, ", for the baseline");
+    line.option("--baseline-arg", "SPEC", arguments,
+                "One for each of the baseline's parameters, where they differ");
+    line.option("--baseline-grid", "X[,Y[,Z]]", grid, "Blocks, for the baseline");
+    line.option("--baseline-block", "X[,Y[,Z]]", block, "Threads in a block, for the baseline");
+    line.option("--baseline-shared", "BYTES", shared_bytes,
+                "Dynamic shared memory, for the baseline");
   }
 
-  suite::BaselineChoice choice(const KernelFlags& kernel) const {
-    suite::BaselineChoice baseline;
-    if (!path.empty()) {
-      Manifest manifest = workload::read_kernel(path);
-      baseline = {std::move(manifest.source), manifest.entry, manifest.geometry};
+  bool sets_launch() const {
+    return !entry.empty() || !grid.empty() || !block.empty() || shared_bytes;
+  }
+
+  // Applies the call's flags too, since a size holds for both sides.
+  suite::BaselineChoice choose(Manifest& candidate, const KernelFlags& kernel,
+                               const CommandLine& line) const {
+    std::optional<Manifest> own;
+    if (!path.empty()) own = workload::read_kernel(path);
+    kernel.call.apply_to({&candidate, 1}, line, own ? &*own : nullptr);
+
+    suite::BaselineChoice baseline{candidate.baseline_source};
+    if (own) baseline = {std::move(own->source), own->entry, own->geometry};
+    auto& launches = candidate.workload.baseline_launches;
+    if (sets_launch() && (launches.empty() ? candidate.workload.launches : launches).size() > 1)
+      line.fail(
+          "the baseline has several launches, so their kernels and shapes belong in its manifest");
+    if (baseline.source)
       kernel.apply_to(*baseline.source);
-    }
+    else if (!launches.empty())
+      baseline.source = candidate.source;
+
+    if (!launches.empty() && baseline.entry.empty()) baseline.entry = launches[0].entry;
+    if (launches.size() == 1) launches[0].entry.clear();
     if (!entry.empty()) baseline.entry = entry;
-    geometry.apply_to(baseline.geometry);
+    if (!grid.empty()) baseline.geometry.grid = workload::parse_dim3(grid, "--baseline-grid");
+    if (!block.empty()) baseline.geometry.block = workload::parse_dim3(block, "--baseline-block");
+    if (shared_bytes) baseline.geometry.shared_bytes = shared_bytes;
     return baseline;
   }
 };
@@ -116,8 +149,7 @@ struct TraceFlags {
   }
 };
 
-suite::Result run_with_progress(const std::vector<Manifest>& manifests,
-                                 suite::Settings settings) {
+suite::Result run_with_progress(const std::vector<Manifest>& manifests, suite::Settings settings) {
   const StatusLine status;
   if (!settings.trace) settings.on_progress = [&](std::string_view text) { status.show(text); };
   return suite::run_kernels(manifests, settings);
@@ -133,7 +165,7 @@ int run_command(CommandLine& line) {
   std::string save_folder;
   kernel.declare(line);
   flags.declare(line);
-  baseline.declare(line);
+  baseline.declare(line, kernel.call.given.baseline_arguments);
   trace.declare(line);
   line.option("--save", "DIR", save_folder,
               "Write each output as candidate.I.npy and baseline.I.npy");
@@ -141,19 +173,26 @@ int run_command(CommandLine& line) {
       "Examples:\n"
       "  workbench run --suite all --compare 'ptxas -O0'\n"
       "  workbench run new.cu --baseline old.cu --mode bench\n"
+      "  workbench run new.cu --baseline old.cu --arg n=1000 --arg tmp=scratch\n"
       "  workbench run k.ptx --compare 'ptxas -O0' --grid 4 --block 256 \\\n"
       "      --arg 'out:f32[1024]' --arg 'in:f32[1024]' --arg u32=1024");
   const Format format = line.parse();
 
-  const auto manifests = kernel.manifests(line);
+  auto manifests = kernel.manifests(line);
   const bool takes_default = kernel.paths.empty() && flags.toolchain.empty();
   suite::Settings settings =
       flags.settings(line, takes_default ? toolchain::default_catalog_toolchain() : "ptxas");
-  settings.baseline = baseline.choice(kernel);
   settings.save_folder = save_folder;
   trace.apply_to(settings, line, format == Format::json ? stderr : stdout);
-  if (manifests.size() > 1 && (settings.baseline.differs() || settings.trace))
-    line.fail("--baseline and --trace are for one file, not a suite");
+  if (manifests.size() == 1) {
+    settings.baseline = baseline.choose(manifests[0], kernel, line);
+  } else {
+    if (!baseline.path.empty() || baseline.sets_launch() ||
+        !kernel.call.given.baseline_arguments.empty() || settings.trace)
+      line.fail("--baseline and --trace are for one file, not a suite");
+    drop_own_baselines(manifests);
+    kernel.call.apply_to(manifests, line);
+  }
   if (!settings.runs() && !save_folder.empty())
     line.fail("--mode static runs nothing, so there is nothing to save");
   artifact::check_results_folder(flags.results_folder);

@@ -8,41 +8,31 @@
 
 namespace workbench::cli {
 
-void GeometryFlags::declare(CommandLine& line, std::string_view whose) {
-  line.option(prefix + "grid", "X[,Y[,Z]]", grid, fmt::format("Blocks{}", whose));
-  line.option(prefix + "block", "X[,Y[,Z]]", block, fmt::format("Threads in a block{}", whose));
-  line.option(prefix + "shared", "BYTES", shared_bytes,
-              fmt::format("Dynamic shared memory{}", whose));
-}
-
-void GeometryFlags::apply_to(workload::GeometryChoice& geometry) const {
-  if (!grid.empty()) geometry.grid = workload::parse_dim3(grid, prefix + "grid");
-  if (!block.empty()) geometry.block = workload::parse_dim3(block, prefix + "block");
-  if (shared_bytes) geometry.shared_bytes = shared_bytes;
-}
-
 void CallFlags::declare(CommandLine& line) {
-  line.option("--entry", "NAME", entry, "One kernel of the file, mangled or not. Default: each");
-  line.option("--arg", "SPEC", specs, "One for each parameter, in order. Default: inferred");
-  geometry.declare(line, "");
-  line.option("--rtol", "X", rtol, "Relative tolerance for floats. Default: by type");
-  line.option("--atol", "X", atol, "Absolute tolerance for floats. Default: by the output's size");
+  line.option("--entry", "NAME", given.entry,
+              "One kernel of the file, mangled or not. Default: each");
+  line.option("--arg", "[NAME=]SPEC", given.arguments,
+              "One for each parameter, in order; or just some, as in n=1000. Default: inferred");
+  line.option("--size", "NAME=V[,V...]", given.sizes,
+              "A size of the manifest, or an integer parameter");
+  line.option("--buffer", "NAME=SPEC", given.buffers,
+              "A buffer that --arg can name, as in x or x+4");
+  line.option("--multiple-of", "N", given.multiple_of,
+              "The kernel need only be right for sizes that N divides");
+  line.option("--grid", "X[,Y[,Z]]", given.grid, "Blocks");
+  line.option("--block", "X[,Y[,Z]]", given.block, "Threads in a block");
+  line.option("--shared", "BYTES", given.shared_bytes, "Dynamic shared memory");
+  line.option("--rtol", "X", given.tolerance.rtol,
+              "Relative tolerance for floats. Default: by type");
+  line.option("--atol", "X", given.tolerance.atol,
+              "Absolute tolerance for floats. Default: by the output's size");
 }
 
-void CallFlags::apply_to(workload::Manifest& manifest, const CommandLine& line) const {
+void CallFlags::apply_to(std::span<workload::Manifest> manifests, const CommandLine& line,
+                         workload::Manifest* baseline) const {
+  const auto& [rtol, atol] = given.tolerance;
   if (rtol.value_or(0) < 0 || atol.value_or(0) < 0) line.fail("a tolerance cannot be negative");
-  geometry.apply_to(manifest.geometry);
-  if (!entry.empty()) manifest.entry = entry;
-  if (rtol) manifest.rules.rtol = rtol;
-  if (atol) manifest.rules.atol = atol;
-  if (specs.empty()) return;
-  if (!manifest.expected.empty())
-    throw Error("--arg",
-                fmt::format("the .npy reference of {} is for its own arguments", manifest.name),
-                "change them in the manifest, or run the source file itself");
-  manifest.place = "--arg";
-  auto& arguments = manifest.arguments.emplace();
-  for (const auto& spec : specs) arguments.push_back(workload::parse_argument(spec, "--arg"));
+  workload::apply_overrides(given, manifests, baseline);
 }
 
 void RunFlags::declare(CommandLine& line) {
@@ -69,7 +59,7 @@ void RunFlags::declare(CommandLine& line) {
 }
 
 suite::Settings RunFlags::settings(const CommandLine& line,
-                                    const std::string& default_toolchain) const {
+                                   const std::string& default_toolchain) const {
   if (repeat == 0) line.fail("--repeat must be at least 1");
   if (timeout_s.value_or(1) <= 0 || build_timeout_s.value_or(1) <= 0)
     line.fail("a time-out must be above 0");
@@ -77,12 +67,12 @@ suite::Settings RunFlags::settings(const CommandLine& line,
     line.fail("--cold changes how kernels are timed, so it needs --mode bench");
 
   suite::Settings settings{.toolchain = toolchain.empty() ? default_toolchain : toolchain,
-                            .compare = compare,
-                            .mode = mode,
-                            .device = device,
-                            .seed = seed,
-                            .repeat = repeat,
-                            .cold = cold};
+                           .compare = compare,
+                           .mode = mode,
+                           .device = device,
+                           .seed = seed,
+                           .repeat = repeat,
+                           .cold = cold};
   if (!arch.empty()) settings.arch = parse_arch(arch);
   if (timeout_s) {
     // A short wait for a kernel that may hang must not fail a healthy compiler.
@@ -94,8 +84,8 @@ suite::Settings RunFlags::settings(const CommandLine& line,
   return settings;
 }
 
-int finish_run(suite::Result& result, const CommandLine& line, const RunFlags& flags,
-               Format format, void (*print)(const artifact::Run&)) {
+int finish_run(suite::Result& result, const CommandLine& line, const RunFlags& flags, Format format,
+               void (*print)(const artifact::Run&)) {
   if (result.run.records.empty()) throw Interrupted{};
   result.run.command = line.invocation();
   const Json document = artifact::to_json(result.run);

@@ -2,27 +2,21 @@
 
 #include "cli/command.hpp"
 #include "suite/run.hpp"
+#include "workload/overrides.hpp"
 
 namespace workbench::cli {
-
-struct GeometryFlags {
-  void declare(CommandLine& line, std::string_view whose);
-  void apply_to(workload::GeometryChoice& geometry) const;
-
-  std::string prefix;  // "--" or "--baseline-"
-  std::string grid, block;
-  std::optional<u32> shared_bytes;
-};
 
 // How a kernel is called, and how closely its floats must match.
 struct CallFlags {
   void declare(CommandLine& line);
-  void apply_to(workload::Manifest& manifest, const CommandLine& line) const;
+  // `baseline` is the manifest of --baseline, which needs a single candidate.
+  void apply_to(std::span<workload::Manifest> manifests, const CommandLine& line,
+                workload::Manifest* baseline = nullptr) const;
+  void apply_to(workload::Manifest& manifest, const CommandLine& line) const {
+    apply_to({&manifest, 1}, line);
+  }
 
-  std::string entry;
-  std::vector<std::string> specs;
-  GeometryFlags geometry{"--"};
-  std::optional<double> rtol, atol;
+  workload::Overrides given;
 };
 
 // The flags of every command that builds kernels, runs them and stores the result.
@@ -40,8 +34,8 @@ struct RunFlags {
 };
 
 // Prints the run, stores its artifact and gives the exit code.
-int finish_run(suite::Result& result, const CommandLine& line, const RunFlags& flags,
-               Format format, void (*print)(const artifact::Run&));
+int finish_run(suite::Result& result, const CommandLine& line, const RunFlags& flags, Format format,
+               void (*print)(const artifact::Run&));
 
 // Says on standard error what the verdicts do not, and gives the exit code.
 int exit_code_of(const suite::Result& result, bool strict);

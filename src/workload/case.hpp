@@ -20,8 +20,13 @@ enum class Role {
   scratch,  // a workspace: poisoned like an output, and never compared
 };
 
+std::string_view name_of(Role role);
+std::optional<Role> parse_role(std::string_view name);
+
 struct Range {
   u64 low = 0, high = 0;  // bits; both ends are included
+
+  bool operator==(const Range&) const = default;
 };
 
 // How generated elements are drawn. An element never depends on the buffer's length.
@@ -60,6 +65,8 @@ struct Field {
   Type type = Type::u64;
   u64 bits = 0;                       // of a pointer: how many bytes into the buffer it points
   std::optional<std::size_t> buffer;  // an index into the case's buffers
+
+  bool operator==(const Field&) const = default;
 };
 
 // The value of one kernel parameter. Bytes that no field covers are 0.
@@ -67,6 +74,10 @@ struct Argument {
   u32 size = 0;
   std::vector<Field> fields;  // by rising offset; exactly one unless it is a struct
   bool is_struct = false;
+
+  // Whether it is a struct of nothing but bytes, as bytes=01ff gives.
+  bool is_plain_bytes() const;
+  bool operator==(const Argument&) const = default;
 };
 
 struct Geometry {

@@ -14,6 +14,8 @@ namespace workbench::workload {
 // e4m3 and e5m2 are CUDA's two kinds of fp8. A boolean, spelt `bool`, is a byte that holds 0 or 1.
 enum class Type { u8, u16, u32, u64, s8, s16, s32, s64, boolean, e4m3, e5m2, f16, bf16, f32, f64 };
 
+inline constexpr int type_count = static_cast<int>(Type::f64) + 1;
+
 std::string_view name_of(Type type);
 std::optional<Type> parse_type(std::string_view name);
 
@@ -82,7 +84,7 @@ inline u64 float_bits(Type type, double value) {
   }
 }
 
-// A decimal, or the bits in hex. Nothing where it does not fit the type.
+// A decimal, or for an integer a pattern in hex. Nothing where it does not fit the type.
 std::optional<u64> parse_element(Type type, std::string_view text);
 std::string format_element(Type type, u64 bits);
 

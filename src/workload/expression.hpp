@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "workload/case.hpp"
+#include "workload/workload.hpp"
 
 // Arithmetic over named sizes, such as "ceil_div(M * N, 256)".
 namespace workbench::workload {
@@ -18,7 +18,18 @@ struct BadText {
 // Letters, digits and underscores, starting with no digit.
 bool is_name(std::string_view text);
 
-// Whole numbers, sizes, + - * / %, brackets, ceil_div, min and max. Throws BadText.
+// Whether the name stands in the text as a word of its own.
+bool mentions(std::string_view text, std::string_view name);
+
+// Splits at the commas that no bracket encloses, and trims the parts.
+std::vector<std::string_view> split_outside_brackets(std::string_view text);
+
+// Numbers, sizes, + - * / % << >>, brackets, ceil_div, round_up, min and max. Throws BadText.
 s64 evaluate(std::string_view expression, const std::vector<Size>& sizes);
+// The same in floating point, where a division keeps its fraction and there is sqrt.
+double evaluate_real(std::string_view expression, const std::vector<Size>& sizes);
+
+// Throws the Error for a text, with the values of the sizes that it uses.
+[[noreturn]] void fail_at(const Text& text, const std::vector<Size>& sizes, const BadText& why);
 
 }  // namespace workbench::workload

@@ -11,6 +11,11 @@
 
 namespace workbench::workload {
 
+// Of a source that a manifest finds by its own stem, in the order that they are tried.
+inline constexpr const char* source_extensions[] = {".ptx", ".cu", ".cubin", ".cuh"};
+
+inline constexpr u64 largest_multiple = u64{1} << 20;
+
 struct Script {
   std::string text;  // Lua
   std::string file;
@@ -31,13 +36,14 @@ struct GivenArgument {
   std::string number;                // n=1000: to be parsed by the parameter's type
   std::optional<Argument> argument;  // a full spec, whose fields index `buffers`
   std::vector<Buffer> buffers;
+  bool is_optional = false;  // a size that other specs use, which need not name a parameter
 };
 
 // An output's right values, from a .npy file.
 struct ExpectedArray {
+  std::string buffer;  // its name; empty where the arrays go by the order of the outputs
   Text file;
-  Type type = Type::u8;
-  std::shared_ptr<const Bytes> bytes;
+  Elements elements;
 };
 
 // A kernel to check, and all that is known of how. For a bare source file, that is only the source.
@@ -47,6 +53,7 @@ struct Manifest {
   toolchain::Source source;
   std::string entry;  // empty for every kernel in the source; of several launches, the first's
   Workload workload;
+  std::optional<toolchain::Source> baseline_source;  // where its [baseline] names one
   // What is known of the launch of a call whose arguments are not all given.
   GeometryChoice geometry;
   std::vector<GivenArgument> some_arguments;
@@ -55,7 +62,7 @@ struct Manifest {
 
   // The reference: at most one of the two.
   std::optional<Script> script;
-  std::vector<ExpectedArray> expected;  // for each compared buffer, in order
+  std::vector<ExpectedArray> expected;  // one for each compared buffer
 
   std::vector<std::string> suites, aliases;
   int min_sm = 0;
@@ -69,6 +76,10 @@ struct Manifest {
 // size changing fastest. A grid or a block that the user did not give is left open. With a single
 // launch, `manifest.geometry` overrides what the workload says.
 std::vector<Case> given_cases(const Manifest& manifest, u64 seed);
+
+// Follows a change of `workload`: checks each of its cases or, where the arguments are not all
+// given, fills in `geometry` and `some_arguments`. Throws an Error with the place of a mistake.
+void resolve_workload(Manifest& manifest);
 
 // Gives the text of a file beside an embedded manifest, if there is one.
 using EmbeddedText = std::function<std::optional<std::string_view>(const fs::path&)>;

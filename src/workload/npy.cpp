@@ -20,15 +20,17 @@ std::string_view after_key(const ByteReader& file, std::string_view header, std:
 }
 
 std::string code_of(Type type) {
-  const char kind = type == Type::bf16 ? 'V' : is_float(type) ? 'f' : is_signed(type) ? 'i' : 'u';
+  if (type == Type::boolean) return "b1";
+  const bool is_foreign = type == Type::bf16 || type == Type::e4m3 || type == Type::e5m2;
+  const char kind = is_foreign ? 'V' : is_float(type) ? 'f' : is_signed(type) ? 'i' : 'u';
   return fmt::format("{}{}", kind, size_of(type));
 }
 
 Type parse_descr(const ByteReader& file, std::string_view descr) {
   const std::string_view code = descr.size() > 4 ? descr.substr(2, 2) : "";
   if (!code.empty() && descr[4] == descr[0]) {
-    if (code == "b1") return Type::u8;
-    for (int type = 0; type <= static_cast<int>(Type::f64); ++type)
+    if (code == "f1") return Type::e5m2;
+    for (int type = 0; type < type_count; ++type)
       if (code == code_of(static_cast<Type>(type))) return static_cast<Type>(type);
   }
   throw Error(file.file,

@@ -17,6 +17,9 @@ struct Data {
 // where the reference fails, runs past the time limit, or expects nothing that could be checked.
 Data make_data(const Manifest& manifest, const Case& which, double timeout_s);
 
+// Throws an Error where the manifest's .npy files do not fit the case's outputs.
+void check_expected_arrays(const Manifest& manifest, const Case& which);
+
 // Whether these outputs could tell a kernel that works from one that does nothing: some element
 // was written or changed, and is not NaN.
 bool has_informative_output(const Case& which, const std::vector<Bytes>& inputs,

@@ -135,7 +135,7 @@ void open_libraries(lua_State* lua) {
 }
 
 void add_helpers(lua_State* lua) {
-  for (int type = 0; type <= static_cast<int>(Type::f64); ++type) {
+  for (int type = 0; type < type_count; ++type) {
     lua_pushinteger(lua, type);
     lua_pushcclosure(lua, convert, 1);
     lua_setglobal(lua, std::string(name_of(static_cast<Type>(type))).c_str());
@@ -226,6 +226,9 @@ void push_element(lua_State* lua, Type type, u64 bits) {
 }
 
 u64 check_element(lua_State* lua, int index, Type type) {
+  if (type == Type::boolean)
+    return lua_isboolean(lua, index) ? lua_toboolean(lua, index)
+                                     : luaL_checknumber(lua, index) != 0;
   if (is_float(type)) return float_bits(type, luaL_checknumber(lua, index));
   return static_cast<u64>(luaL_checkinteger(lua, index)) & all_bits(type);
 }

@@ -1,5 +1,8 @@
 #include "workload/script.hpp"
 
+#include <fmt/core.h>
+
+#include <deque>
 #include <lua.hpp>
 
 #include "workload/sandbox.hpp"
@@ -7,26 +10,26 @@
 namespace workbench::workload {
 namespace {
 
-using Role = Argument::Role;
-
 // What a Lua buffer points at. Scripts cannot reach a metatable, so its functions trust argument 1.
 struct View {
-  int position;
+  const char* label;
   Type type;
   u64 count;
   std::span<u8> bytes;
-  std::vector<bool>* unwritten;  // null where every element has a value
   const char* refusal;           // why it may not be written, if so
+  std::vector<bool>* unwritten;  // null where every element has a value
+  u64 origin;                    // the element that has index 0
 };
 
 View& view_at(lua_State* lua) { return *static_cast<View*>(lua_touserdata(lua, 1)); }
 
 u64 check_index(lua_State* lua, const View& view) {
   int is_whole = 0;
-  const auto index = static_cast<u64>(lua_tointegerx(lua, 2, &is_whole));
+  const u64 index = static_cast<u64>(lua_tointegerx(lua, 2, &is_whole)) + view.origin;
   if (is_whole == 0 || index >= view.count)
-    luaL_error(lua, "argument %d has no element %s: its indices are 0 to %I", view.position,
-               luaL_tolstring(lua, 2, nullptr), static_cast<lua_Integer>(view.count - 1));
+    luaL_error(lua, "%s has no element %s: its indices are %I to %I", view.label,
+               luaL_tolstring(lua, 2, nullptr), -static_cast<lua_Integer>(view.origin),
+               static_cast<lua_Integer>(view.count - view.origin - 1));
   return index;
 }
 
@@ -34,8 +37,8 @@ int read_element(lua_State* lua) {
   const View& view = view_at(lua);
   const u64 index = check_index(lua, view);
   if (view.unwritten != nullptr && (*view.unwritten)[index])
-    luaL_error(lua, "element %I of argument %d is read before it is written; is it an inout?",
-               static_cast<lua_Integer>(index), view.position);
+    luaL_error(lua, "element %I of %s is read before it is written; is it an inout?",
+               static_cast<lua_Integer>(index), view.label);
   push_element(lua, view.type, load(view.type, view.bytes, index));
   return 1;
 }
@@ -43,14 +46,14 @@ int read_element(lua_State* lua) {
 int write_element(lua_State* lua) {
   const View& view = view_at(lua);
   const u64 index = check_index(lua, view);
-  if (view.refusal != nullptr) luaL_error(lua, "argument %d is %s", view.position, view.refusal);
+  if (view.refusal != nullptr) luaL_error(lua, "%s is %s", view.label, view.refusal);
   store(view.type, view.bytes, index, check_element(lua, 3, view.type));
   if (view.unwritten != nullptr) (*view.unwritten)[index] = false;
   return 0;
 }
 
 int length(lua_State* lua) {
-  lua_pushinteger(lua, static_cast<lua_Integer>(view_at(lua).count));
+  lua_pushinteger(lua, static_cast<lua_Integer>(view_at(lua).count - view_at(lua).origin));
   return 1;
 }
 
@@ -71,62 +74,123 @@ void set_shape(lua_State* lua, const char* name, device::Dim3 shape) {
   lua_setglobal(lua, name);
 }
 
-struct Evaluation {
-  const std::vector<Argument>& arguments;
-  std::vector<Bytes>& inputs;
-  Outputs outputs;
+void set_constants(lua_State* lua, const Case& which) {
+  if (which.launches.size() == 1) {
+    const GeometryChoice& geometry = which.launches[0].geometry;
+    if (geometry.grid) set_shape(lua, "grid", *geometry.grid);
+    if (geometry.block) set_shape(lua, "block", *geometry.block);
+  }
+  for (const auto& [name, value] : which.sizes) {
+    push_element(lua, Type::u64, value);
+    lua_setglobal(lua, name.c_str());
+  }
+}
 
-  View view_of(std::size_t at, bool preparing) {
-    const Argument& argument = arguments[at];
-    View view{static_cast<int>(at), argument.type, argument.count, inputs[at]};
-    if (argument.role == Role::out) view.unwritten = &outputs[at].unwritten;
-    if (preparing) {
-      if (argument.role == Role::out) view.refusal = "an output, which `prepare` cannot write";
-    } else if (argument.is_written()) {
-      outputs[at].bytes = inputs[at];
-      view.bytes = outputs[at].bytes;
-    } else {
+class Evaluation {
+ public:
+  Evaluation(const Case& which, std::vector<Bytes>& inputs)
+      : case_(which), inputs_(inputs), outputs_(inputs.size()) {
+    for (std::size_t at = 0; at < inputs.size(); ++at)
+      if (which.buffers[at].is_poisoned())
+        outputs_[at].unwritten.assign(which.buffers[at].count, true);
+  }
+
+  void run(lua_State* lua) {
+    if (lua_getglobal(lua, "prepare") == LUA_TFUNCTION) call(lua);
+    if (lua_getglobal(lua, "reference") != LUA_TFUNCTION)
+      luaL_error(lua, "there is no `function reference(...)` that takes the kernel's parameters");
+    is_preparing_ = false;
+    for (std::size_t at = 0; at < inputs_.size(); ++at)
+      if (case_.buffers[at].role != Role::in) outputs_[at].bytes = inputs_[at];
+    call(lua);
+  }
+
+  Outputs take_outputs() {
+    for (std::size_t at = 0; at < outputs_.size(); ++at) {
+      if (!case_.buffers[at].is_compared()) outputs_[at] = {};
+      outputs_[at].forget_if_all_written();
+    }
+    return std::move(outputs_);
+  }
+
+ private:
+  void push_pointer(lua_State* lua, std::size_t at, u64 offset_bytes) {
+    const Buffer& buffer = case_.buffers[at];
+    View view{labels_.emplace_back(buffer.label()).c_str(), buffer.type, buffer.count, inputs_[at]};
+    if (offset_bytes % size_of(buffer.type) != 0)
+      luaL_error(
+          lua,
+          "a pointer into the middle of an element of %s cannot be indexed; make it a buffer of u8",
+          view.label);
+    view.origin = offset_bytes / size_of(buffer.type);
+    if (buffer.is_poisoned()) view.unwritten = &outputs_[at].unwritten;
+    if (is_preparing_) {
+      if (buffer.is_poisoned()) view.refusal = "an output, which `prepare` cannot write";
+    } else if (buffer.role == Role::in) {
       view.refusal = "an input, which only `prepare` can write";
+    } else {
+      view.bytes = outputs_[at].bytes;
     }
-    return view;
+    push_view(lua, view);
   }
 
-  // Calls the function on top of the stack with the kernel's parameters. A struct is a buffer of
-  // u8.
-  void call(lua_State* lua, bool preparing) {
-    luaL_checkstack(lua, static_cast<int>(arguments.size()) + 4, "too many arguments");
-    for (std::size_t at = 0; at < arguments.size(); ++at) {
-      const Argument& argument = arguments[at];
-      if (argument.is_buffer() || argument.count > 1)
-        push_view(lua, view_of(at, preparing));
-      else
-        push_element(lua, argument.type, load(argument.type, inputs[at], 0));
-    }
-    lua_call(lua, static_cast<int>(arguments.size()), 0);
+  void push_field(lua_State* lua, const Field& field) {
+    if (field.buffer)
+      push_pointer(lua, *field.buffer, field.bits);
+    else
+      push_element(lua, field.type, field.bits);
   }
+
+  void push_argument(lua_State* lua, const Argument& argument, std::size_t position) {
+    if (!argument.is_struct || (argument.is_plain_bytes() && argument.size == 1))
+      return push_field(lua, argument.fields[0]);
+    if (argument.is_plain_bytes()) {
+      Bytes& bytes = structs_.emplace_back();
+      for (const Field& field : argument.fields) bytes.push_back(static_cast<u8>(field.bits));
+      const std::string& label = labels_.emplace_back(fmt::format("argument {}", position));
+      return push_view(lua, {label.c_str(), Type::u8, bytes.size(), bytes,
+                             "passed by value, so its spec alone sets it"});
+    }
+    lua_newtable(lua);
+    for (std::size_t i = 0; i < argument.fields.size(); ++i) {
+      push_field(lua, argument.fields[i]);
+      lua_rawseti(lua, -2, static_cast<lua_Integer>(i));
+    }
+  }
+
+  // Calls the function on top of the stack: with the kernel's parameters, if there is one launch.
+  void call(lua_State* lua) {
+    // Backwards, so that a name is the candidate's where the baseline has a workspace of that name.
+    for (std::size_t at = case_.buffers.size(); at-- > 0;) {
+      if (case_.buffers[at].name.empty()) continue;
+      push_pointer(lua, at, 0);
+      lua_setglobal(lua, case_.buffers[at].name.c_str());
+    }
+    const auto& arguments = case_.launches[0].arguments;
+    const int count = case_.launches.size() == 1 ? static_cast<int>(arguments.size()) : 0;
+    luaL_checkstack(lua, count + 8, "too many arguments");
+    for (int at = 0; at < count; ++at) push_argument(lua, arguments[at], at);
+    lua_call(lua, count, 0);
+  }
+
+  const Case& case_;
+  std::vector<Bytes>& inputs_;
+  Outputs outputs_;
+  bool is_preparing_ = true;
+  // Views point into these, and a script may keep a view.
+  std::deque<std::string> labels_;
+  std::deque<Bytes> structs_;
 };
 
 }  // namespace
 
-Outputs run_script(const Script& script, const Call& call, std::vector<Bytes>& inputs, u64 seed,
+Outputs run_script(const Script& script, const Case& which, std::vector<Bytes>& inputs,
                    double timeout_s) {
-  Evaluation evaluation{call.arguments, inputs, Outputs(inputs.size())};
-  for (std::size_t at = 0; at < inputs.size(); ++at)
-    if (call.arguments[at].role == Role::out)
-      evaluation.outputs[at].unwritten.assign(call.arguments[at].count, true);
-
-  const auto add_geometry = [&](lua_State* lua) {
-    set_shape(lua, "grid", call.geometry.grid);
-    set_shape(lua, "block", call.geometry.block);
-  };
-  run_sandboxed(script, seed, timeout_s, add_geometry, [&](lua_State* lua) {
-    if (lua_getglobal(lua, "prepare") == LUA_TFUNCTION) evaluation.call(lua, true);
-    if (lua_getglobal(lua, "reference") != LUA_TFUNCTION)
-      luaL_error(lua, "there is no `function reference(...)` that takes the kernel's parameters");
-    evaluation.call(lua, false);
-  });
-  for (auto& output : evaluation.outputs) output.forget_if_all_written();
-  return std::move(evaluation.outputs);
+  Evaluation evaluation(which, inputs);
+  run_sandboxed(
+      script, which.seed, timeout_s, [&](lua_State* lua) { set_constants(lua, which); },
+      [&](lua_State* lua) { evaluation.run(lua); });
+  return evaluation.take_outputs();
 }
 
 }  // namespace workbench::workload

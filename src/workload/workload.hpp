@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -20,7 +22,7 @@ struct Text {
 
 struct SizeValues {
   std::string name;
-  std::vector<Text> values;  // numbers, or expressions in the sizes before it
+  std::vector<Text> values;  // numbers, or expressions in other sizes
 };
 
 struct NamedBuffer {
@@ -34,12 +36,26 @@ struct LaunchText {
   std::optional<std::vector<Text>> arguments;  // absent where they are inferred, or the candidate's
 };
 
+// The content of a .npy file.
+struct Elements {
+  Type type = Type::u8;
+  std::shared_ptr<const Bytes> bytes;
+};
+using LoadedFiles = std::map<std::string, Elements>;
+
 struct Workload {
   std::vector<SizeValues> sizes;
   std::vector<NamedBuffer> buffers;
   std::vector<LaunchText> launches = {{}};    // never empty
   std::vector<LaunchText> baseline_launches;  // empty where they are the candidate's
   std::vector<Text> unordered;                // parameters' indices, or buffers' names
+  std::vector<Text> single_arguments;         // NAME=SPEC or INDEX=SPEC
+
+  // From a baseline's own manifest. In its launches, they hide the candidate's of the same name.
+  std::vector<SizeValues> baseline_sizes;
+  std::vector<NamedBuffer> baseline_buffers;
+
+  LoadedFiles files;  // so that each is read once, whatever the number of cases
 };
 
 }  // namespace workbench::workload
