@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "ptx/module.hpp"
+
+namespace workbench::ptx {
+
+// Text that assembles to the same code as that which was parsed. Comments and layout are lost.
+std::string print(const Module& module);
+
+}  // namespace workbench::ptx
