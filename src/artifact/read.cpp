@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "artifact/compat/ranking.hpp"
 #include "artifact/read_record.hpp"
 #include "artifact/skim.hpp"
 #include "artifact/write.hpp"
@@ -36,48 +37,6 @@ void check_schema(const Json& document, const fs::path& path) {
                              : fmt::format("unexpected schema '{}'", schema),
               "move it out of the results folder, or name another file");
 }
-
-// The stored ranking of a suite, which kernels leave as they are found to have failed.
-class Ranking {
- public:
-  struct Place {
-    std::string_view kernel;
-    Bucket bucket;
-    bool failed = false;
-  };
-
-  explicit Ranking(const Json& stored) {
-    for (const Bucket bucket : buckets) {
-      next_[bucket] = places_.size();
-      for (const auto& name : stored[name_of(bucket)].items())
-        places_.push_back({name.string(), bucket});
-    }
-  }
-
-  // Each bucket lists its kernels in the order of the records, so a search is seldom needed.
-  Place* find(std::string_view kernel) {
-    for (u32& next : next_.values)
-      if (next < places_.size() && places_[next].kernel == kernel) return &places_[next++];
-    const auto place = std::ranges::find(places_, kernel, &Place::kernel);
-    return place == places_.end() ? nullptr : &*place;
-  }
-
-  // Moves the failed kernels to NO_COMPARE, where we store them ourselves.
-  void apply_to(Artifact& artifact, bool with_names) const {
-    auto& counts = artifact.aggregate.by_bucket;
-    for (const auto& [kernel, bucket, failed] : places_) {
-      const Bucket shown = failed ? Bucket::no_compare : bucket;
-      if (with_names) artifact.ranking.at(static_cast<std::size_t>(shown)).emplace_back(kernel);
-      if (counts[bucket] == 0) continue;
-      --counts[bucket];
-      ++counts[shown];
-    }
-  }
-
- private:
-  std::vector<Place> places_;
-  Counts<Bucket, buckets.size()> next_;  // for each bucket, its first place not yet found
-};
 
 std::optional<Bucket> bucket_at(const Ranking::Place* place) {
   return place != nullptr ? std::optional(place->bucket) : std::nullopt;
@@ -273,16 +232,10 @@ std::string title_of(const Artifact& artifact) {
   return (artifact.schema == suite_schema ? "suite " : "kernel ") + artifact.name;
 }
 
-const Entry* find_entry(const Artifact& artifact, std::string_view kernel) {
-  for (const auto& entry : artifact.entries)
-    if (entry.record.kernel == kernel) return &entry;
-  return nullptr;
-}
-
-std::unordered_map<std::string_view, const Entry*> entries_by_name(const Artifact& artifact) {
-  std::unordered_map<std::string_view, const Entry*> entries;
-  for (const auto& entry : artifact.entries) entries.try_emplace(entry.record.kernel, &entry);
-  return entries;
+std::vector<const Record*> records_of(const Artifact& artifact) {
+  std::vector<const Record*> records;
+  for (const auto& entry : artifact.entries) records.push_back(&entry.record);
+  return records;
 }
 
 Tally tally_of(const Artifact& artifact) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <unordered_map>
 
 #include "artifact/classify.hpp"
 #include "artifact/setup.hpp"
@@ -47,8 +46,7 @@ struct Artifact {
 // "suite all", "kernel reduce_sum" or "Forge target reduce_step".
 std::string title_of(const Artifact& artifact);
 
-const Entry* find_entry(const Artifact& artifact, std::string_view kernel);
-std::unordered_map<std::string_view, const Entry*> entries_by_name(const Artifact& artifact);
+std::vector<const Record*> records_of(const Artifact& artifact);
 Tally tally_of(const Artifact& artifact);
 
 // forge-workbench's single timings come without one.

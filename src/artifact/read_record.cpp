@@ -3,32 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "artifact/compat/repeat_times.hpp"
+#include "artifact/finding_json.hpp"
+
 namespace workbench::artifact {
 namespace {
 
-constexpr double us_per_ms = 1000;
-
 bool is_positive(double value) { return std::isfinite(value) && value > 0; }
-
-// Student's t for a two-sided 95% interval, rounded up past the end of the table.
-double student_t(u32 degrees_of_freedom) {
-  constexpr std::array table = {12.71, 4.31, 3.19, 2.78, 2.58, 2.45, 2.37, 2.31, 2.27, 2.23};
-  return table.at(std::min<std::size_t>(degrees_of_freedom, table.size()) - 1);
-}
-
-// forge-workbench keeps one figure for each --repeat, so only a repeated run has an interval.
-Timing timing_from_repeats(const Json& statistics) {
-  Timing timing;
-  timing.median_us = timing.mean_us = us_per_ms * statistics["mean"].number();
-  timing.stddev_us = us_per_ms * statistics["stddev"].number(NAN);
-  timing.samples = count_from_json(statistics["n"]);
-  if (timing.samples < 2) return timing;
-  const u32 degrees = timing.samples - 1;
-  const double margin = student_t(degrees) * timing.stddev_us / std::sqrt(degrees);
-  timing.low_us = std::max(0.0, timing.mean_us - margin);
-  timing.high_us = timing.mean_us + margin;
-  return timing;
-}
 
 std::optional<Timing> timing_from_json(const Json& side) {
   const Json& json = side["timing"];
@@ -77,17 +58,6 @@ std::optional<Speed> speed_from_json(const Json& json) {
   return std::nullopt;
 }
 
-std::optional<Mismatch> mismatch_from_json(const Json& json) {
-  if (!json.has("index")) return std::nullopt;
-  return Mismatch{.argument = count_from_json(json["argument"]),
-                  .count = static_cast<u64>(json["count"].integer()),
-                  .total = static_cast<u64>(json["total"].integer()),
-                  .index = static_cast<u64>(json["index"].integer()),
-                  .got = json["got"].string(),
-                  .expected = json["expected"].string(),
-                  .inputs = json["inputs"].string()};
-}
-
 // Where the fields disagree, the worse one counts.
 Verdict verdict_from_json(const Json& json) {
   const auto stored = std::ranges::find(verdicts, json["verdict"].string(),
@@ -127,6 +97,7 @@ Entry entry_from_json(const Json& json) {
   Record& record = entry.record;
   record.kernel = json[json.has("kernel") ? "kernel" : "target"].string();
   record.display = json["display"].string();
+  record.entry = json["entry"].string();
   record.source = json["ptx_source"].string();
   record.verdict = verdict_from_json(json);
   record.reason = reason_from_json(json, record.verdict);
@@ -142,10 +113,11 @@ Entry entry_from_json(const Json& json) {
   record.baseline = side_from_json(json["ptxas"], with_time);
   record.baseline_error = json["ptxas_error"].string();
   if (with_time) record.speed = speed_from_json(json["speed"]);
-  record.mismatch = mismatch_from_json(json["mismatch"]);
+  read_findings(json, record);
   record.checked_against = json["checked_against"].string();
   record.notes = strings_from_json(json["notes"]);
   record.launch = strings_from_json(json["launch"]);
+  record.inferred = json["inferred"].boolean();
   for (const auto& key : json["extra_fields"].items())
     record.extra.set(key.string(), json[key.string()]);
   return entry;

@@ -105,8 +105,12 @@ struct Finding {
   std::optional<Site> site;   // of the fault, or of the store that wrote a wrong element
   std::optional<Site> other;  // the other access of a race, or where a never-written value arose
   SourceLine source;          // where there is no site: a build's error, or the kernel's first line
+  std::string later_kind;     // read from a later release's file, and none of those above
 };
+
 std::string_view name_of(Finding::Kind kind);
+std::string_view kind_name(const Finding& finding);
+std::optional<Finding::Kind> finding_kind_named(std::string_view name);
 
 // What a PASS on inferred calls rests on.
 struct Evidence {

@@ -14,10 +14,10 @@ bool lacks_bucket(const Sighting& sighting) {
 
 }  // namespace
 
-void follow_trend(const Shelf& shelf, const std::function<void(const Step&)>& visit) {
-  const bool one_kernel = !shelf.selection.kernel.empty();
+void follow_trend(const RunFiles& stored, const std::function<void(const Step&)>& visit) {
+  const bool one_kernel = !stored.selection.kernel.empty();
   std::optional<Artifact> previous;
-  visit_oldest_first(shelf, [&](Artifact& run) {
+  visit_oldest_first(stored, [&](Artifact& run) {
     if (one_kernel && run.entries.empty()) return;
     Step step = {.run = run, .entry = one_kernel ? &run.entries.front() : nullptr};
     if (previous) step.breaks = breaks_between(*previous, run);
@@ -26,10 +26,10 @@ void follow_trend(const Shelf& shelf, const std::function<void(const Step&)>& vi
     visit(step);
     previous = std::move(run);
   });
-  if (!previous) fail_no_match(shelf);
+  if (!previous) fail_no_match(stored);
 }
 
-Sightings latest_sightings(const Shelf& shelf) {
+Sightings latest_sightings(const RunFiles& stored) {
   Sightings sightings;
   const auto tells_more = [&](std::string_view kernel, std::optional<Bucket> bucket) {
     const auto known = sightings.find(kernel);
@@ -44,7 +44,7 @@ Sightings latest_sightings(const Shelf& shelf) {
     }
     return true;
   };
-  visit_newest_first(shelf, note, tells_more);
+  visit_newest_first(stored, note, tells_more);
   return sightings;
 }
 

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "artifact/diff.hpp"
-#include "artifact/shelf.hpp"
+#include "artifact/run_files.hpp"
 
 namespace workbench::artifact {
 
@@ -17,7 +17,7 @@ struct Step {
 
 // Oldest first, in constant memory. Passes over runs without the selection's kernel, and throws if
 // it visits none.
-void follow_trend(const Shelf& shelf, const std::function<void(const Step&)>& visit);
+void follow_trend(const RunFiles& stored, const std::function<void(const Step&)>& visit);
 
 // The newest record of a kernel.
 struct Sighting {
@@ -30,6 +30,6 @@ struct Sighting {
 using Sightings = std::map<std::string, Sighting, std::less<>>;
 
 // For each kernel that any run holds.
-Sightings latest_sightings(const Shelf& shelf);
+Sightings latest_sightings(const RunFiles& stored);
 
 }  // namespace workbench::artifact

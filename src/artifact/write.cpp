@@ -3,16 +3,13 @@
 #include <fmt/core.h>
 #include <sys/utsname.h>
 
-#include <algorithm>
-#include <cmath>
-#include <numeric>
-
+#include "artifact/causes.hpp"
+#include "artifact/compat/repeat_times.hpp"
+#include "artifact/finding_json.hpp"
 #include "base/version.hpp"
 
 namespace workbench::artifact {
 namespace {
-
-constexpr double us_per_ms = 1000;
 
 void set_text(Json& object, std::string_view key, const std::string& text) {
   if (!text.empty()) object.set(key, text);
@@ -24,25 +21,6 @@ void set_all(Json& object, const Json& more) {
 
 // The emulator's speed says nothing of the kernel's.
 bool may_have_time(const Record& record) { return record.device != "emu"; }
-
-std::vector<double> runs_ms(const Timing& timing) {
-  std::vector<double> runs = timing.repeats_us;
-  if (runs.empty()) runs.push_back(timing.median_us);
-  for (double& run : runs) run /= us_per_ms;
-  return runs;
-}
-
-Json statistics_json(const std::vector<double>& values) {
-  const auto count = static_cast<double>(values.size());
-  const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
-  double squares = 0;
-  for (const double value : values) squares += (value - mean) * (value - mean);
-  return Json::object({{"min", std::ranges::min(values)},
-                       {"max", std::ranges::max(values)},
-                       {"mean", mean},
-                       {"stddev", std::sqrt(squares / count)},
-                       {"n", values.size()}});
-}
 
 Json timing_json(const Timing& timing) {
   return Json::object({{"median_us", timing.median_us},
@@ -126,7 +104,7 @@ Json record_json(const Record& record, const Run& run) {
   json.set("class", code_class ? Json(name_of(*code_class)) : Json());
   json.set("bucket", name_of(bucket_of(record)));
   if (record.speed && may_have_time(record)) json.set("speed", to_json(*record.speed));
-  if (record.mismatch) json.set("mismatch", to_json(*record.mismatch));
+  write_findings(record, json);
   set_text(json, "checked_against", record.checked_against);
   set_text(json, "entry", record.entry);
   set_text(json, "arch", record.arch);
@@ -204,6 +182,7 @@ Json suite_artifact(const Run& run) {
                             {"compare", run.compare ? Json(run.compare->name) : Json()}});
   set_all(json, run_fields(run));
   json.set("summary", to_json(tally_of(run.records)));
+  json.set("causes", to_json(causes_of(run.records)));
   json.set("aggregate", std::move(aggregate)).set("ranking", std::move(ranking));
   json.set("kernels", std::move(records));
   return json;
@@ -220,16 +199,6 @@ Json to_json(const Speed& speed) {
                        {"low", speed.low},
                        {"high", speed.high},
                        {"call", name_of(speed.call)}});
-}
-
-Json to_json(const Mismatch& mismatch) {
-  return Json::object({{"argument", mismatch.argument},
-                       {"count", mismatch.count},
-                       {"total", mismatch.total},
-                       {"index", mismatch.index},
-                       {"got", mismatch.got},
-                       {"expected", mismatch.expected},
-                       {"inputs", mismatch.inputs}});
 }
 
 Json to_json(const Tally& tally) {

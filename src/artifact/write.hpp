@@ -16,7 +16,6 @@ inline constexpr std::string_view forge_schema = "workbench.forge_run/v1";
 Json to_json(const Run& run);
 
 Json to_json(const Speed& speed);
-Json to_json(const Mismatch& mismatch);
 Json to_json(const Tally& tally);
 
 // Makes the folder, and throws if a file cannot be written there. Call it before the work.
@@ -26,6 +25,10 @@ void check_results_folder(const fs::path& folder);
 // from the document: suite_NAME, forge_TARGET or the kernel. Later runs in the same second get
 // <timestamp>~002_<label>.json and so on, which sort after it.
 fs::path save_artifact(const fs::path& folder, const Json& document);
+
+// Stands for the colon of FILE:KERNEL, which Windows and CI's artifact stores refuse in a file
+// name.
+inline constexpr char label_separator = '@';
 
 // A name as it stands in a file name.
 std::string file_label(std::string_view name);

@@ -45,9 +45,9 @@ int csv_command(CommandLine& line) {
   result.as_json = line.parse() == Format::json;
 
   if (all && file.empty()) {
-    const artifact::Shelf shelf = find_latest_runs(line, selection, std::nullopt);
-    visit_oldest_first(shelf, [&](const artifact::Artifact& run) { result.add(run); });
-    if (result.csv.empty() && result.rows.items().empty()) fail_no_match(shelf);
+    const artifact::RunFiles stored = find_latest_runs(line, selection, std::nullopt);
+    visit_oldest_first(stored, [&](const artifact::Artifact& run) { result.add(run); });
+    if (result.csv.empty() && result.rows.items().empty()) fail_no_match(stored);
   } else {
     result.add(open_run(selection, file));
   }

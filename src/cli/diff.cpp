@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "artifact/kernel_lookup.hpp"
 #include "base/error.hpp"
 #include "cli/replay_options.hpp"
 #include "report/run_diff.hpp"
@@ -8,14 +9,25 @@ namespace workbench::cli {
 namespace {
 
 report::RunPair latest_pair(const artifact::Selection& selection) {
-  const artifact::Shelf shelf = find_runs(selection);
-  warn_of_strays(shelf);
-  artifact::Artifact latest = latest_run(shelf);
-  auto previous = previous_run(shelf, latest);
+  const artifact::RunFiles stored = find_runs(selection);
+  warn_of_strays(stored);
+  artifact::Artifact latest = latest_run(stored);
+  auto previous = previous_run(stored, latest);
   if (!previous)
     throw Error(selection.folder, "need at least 2 runs to compare, and found 1",
                 "run it again, or name two files with --from and --to");
   return {std::move(*previous), std::move(latest)};
+}
+
+// The earlier run may hold the later one's kernel under a former name.
+report::RunPair named_pair(const artifact::Selection& selection, const std::string& from,
+                           const std::string& to) {
+  artifact::Artifact later = open_run(selection, to);
+  artifact::Artifact earlier =
+      selection.kernel.empty() || later.entries.empty()
+          ? open_run(selection, from)
+          : read_kernel(from, kernel_name_of(later.entries.front().record));
+  return {std::move(earlier), std::move(later)};
 }
 
 void print_whole(const report::RunPair& runs, Format format) {
@@ -27,7 +39,10 @@ void print_whole(const report::RunPair& runs, Format format) {
 }
 
 void print_kernel(const report::RunPair& runs, const std::string& kernel, Format format) {
-  const artifact::Entry *old = find_entry(runs.from, kernel), *now = find_entry(runs.to, kernel);
+  const auto entry_of = [](const artifact::Artifact& run) {
+    return run.entries.empty() ? nullptr : &run.entries.front();
+  };
+  const artifact::Entry *old = entry_of(runs.from), *now = entry_of(runs.to);
   if (old == nullptr && now == nullptr)
     throw Error("workbench diff", fmt::format("kernel '{}' not in either artifact", kernel),
                 "`workbench explore` lists the kernels that have runs");
@@ -52,9 +67,7 @@ int diff_command(CommandLine& line) {
   if (from.empty() != to.empty()) line.fail("--from and --to must be specified together");
 
   retry_with_alias(selection.kernel, [&] {
-    const auto runs = from.empty()
-                          ? latest_pair(selection)
-                          : report::RunPair{open_run(selection, from), open_run(selection, to)};
+    const auto runs = from.empty() ? latest_pair(selection) : named_pair(selection, from, to);
     if (selection.kernel.empty())
       print_whole(runs, format);
     else

@@ -6,14 +6,14 @@
 namespace workbench::cli {
 namespace {
 
-void print_list(const artifact::Shelf& shelf, Format format) {
-  const fs::path folder = shelf.selection.folder;
+void print_list(const artifact::RunFiles& stored, Format format) {
+  const fs::path folder = stored.selection.folder;
   if (format == Format::json) {
-    print_json(Json::object({{"folder", folder.string()}, {"files", shelf.files}}));
+    print_json(Json::object({{"folder", folder.string()}, {"files", stored.files}}));
     return;
   }
   fmt::print("{}/\n", (folder.has_filename() ? folder : folder.parent_path()).filename().string());
-  for (const auto& file : shelf.files) fmt::print("  {}\n", report::printable(file));
+  for (const auto& file : stored.files) fmt::print("  {}\n", report::printable(file));
 }
 
 }  // namespace
@@ -31,12 +31,12 @@ int dump_command(CommandLine& line) {
     line.fail("give only one of --latest, --from and --list");
 
   if (file.empty()) {
-    const artifact::Shelf shelf = find_runs(selection);
+    const artifact::RunFiles stored = find_runs(selection);
     if (list) {
-      print_list(shelf, format);
+      print_list(stored, format);
       return exit_ok;
     }
-    file = shelf.path_of(shelf.files.back());
+    file = stored.path_of(stored.files.back());
   }
   if (format == Format::json) {
     print_json(parse_json(read_text(file), file));

@@ -15,11 +15,11 @@ int history_command(CommandLine& line) {
   const Format format = line.parse();
 
   retry_with_alias(selection.kernel, [&] {
-    const artifact::Shelf shelf = find_latest_runs(line, selection, limit);
+    const artifact::RunFiles stored = find_latest_runs(line, selection, limit);
     if (format == Format::json)
-      report::print_history_json(shelf);
+      report::print_history_json(stored);
     else
-      report::print_history(shelf);
+      report::print_history(stored);
   });
   return exit_ok;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "artifact/kernel_lookup.hpp"
 #include "artifact/write.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -44,18 +45,19 @@ void add_limit(CommandLine& line, std::optional<s64>& limit) {
   line.option("--limit", "N", limit, "The latest N runs. Default: all");
 }
 
-artifact::Shelf find_latest_runs(const CommandLine& line, const artifact::Selection& selection,
-                                 std::optional<s64> limit) {
+artifact::RunFiles find_latest_runs(const CommandLine& line, const artifact::Selection& selection,
+                                    std::optional<s64> limit) {
   if (limit && *limit < 1) line.fail("--limit must be >= 1");
-  artifact::Shelf shelf = find_runs(selection);
-  warn_of_strays(shelf);
-  if (limit) keep_latest(shelf, *limit);
-  return shelf;
+  artifact::RunFiles stored = find_runs(selection);
+  warn_of_strays(stored);
+  if (limit) keep_latest(stored, *limit);
+  return stored;
 }
 
 artifact::Artifact open_run(const artifact::Selection& selection, const std::string& file) {
   if (file.empty()) return latest_run(selection);
-  return artifact::read_artifact(file, artifact::pick_kernel(selection.kernel));
+  return selection.kernel.empty() ? artifact::read_artifact(file)
+                                  : artifact::read_kernel(file, selection.kernel);
 }
 
 void retry_with_alias(std::string& kernel, const std::function<void()>& body) {

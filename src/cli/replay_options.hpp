@@ -1,6 +1,6 @@
 #pragma once
 
-#include "artifact/shelf.hpp"
+#include "artifact/run_files.hpp"
 #include "cli/command.hpp"
 
 // What the commands that read results have in common.
@@ -14,8 +14,8 @@ void add_filters(CommandLine& line, artifact::Filter& filter);
 
 // --limit, and the runs that are left after it.
 void add_limit(CommandLine& line, std::optional<s64>& limit);
-artifact::Shelf find_latest_runs(const CommandLine& line, const artifact::Selection& selection,
-                                 std::optional<s64> limit);
+artifact::RunFiles find_latest_runs(const CommandLine& line, const artifact::Selection& selection,
+                                    std::optional<s64> limit);
 
 // The file where one is named, or else the selection's latest run.
 artifact::Artifact open_run(const artifact::Selection& selection, const std::string& file);

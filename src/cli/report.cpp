@@ -31,10 +31,10 @@ int report_command(CommandLine& line) {
   const Format format = line.parse();
 
   const auto stress = find_stress_log(stress_place);
-  std::optional<artifact::Shelf> shelf;
+  std::optional<artifact::RunFiles> stored;
   if (!stress || !selection.suite.empty() || artifact::has_runs(selection.folder))
-    shelf = find_latest_runs(line, selection, limit);
-  const report::Page page = report::make_page(shelf, stress);
+    stored = find_latest_runs(line, selection, limit);
+  const report::Page page = report::make_page(stored, stress);
   write_output(out, page.html);
 
   if (format == Format::json)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "artifact/forge.hpp"
+#include "artifact/compat/forge_run.hpp"
 #include "suite/run.hpp"
 
 namespace workbench::forge {

@@ -71,7 +71,7 @@ Json explore_json(const std::vector<KnownKernel>& kernels) {
                               {"sass_total", count_in(kernel, &Side::sass_total)},
                               {"sass_non_nop", count_in(kernel, &Side::sass_non_nop)},
                               {"file", latest != nullptr ? Json(latest->file) : Json()}});
-    if (latest != nullptr) add_finding(json, latest->record);
+    if (latest != nullptr) add_outcome(json, latest->record);
     list.push(std::move(json));
   }
   return Json::object({{"kernels", list}});

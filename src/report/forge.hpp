@@ -1,6 +1,6 @@
 #pragma once
 
-#include "artifact/forge.hpp"
+#include "artifact/compat/forge_run.hpp"
 #include "workload/manifest.hpp"
 
 namespace workbench::report {

@@ -188,20 +188,20 @@ Json step_json(const Step& step) {
   kernel.set("name", step.entry->record.kernel).set("bucket", bucket_name(*step.entry));
   kernel.set("ours", stored["ours"]).set("ptxas", stored["ptxas"]).set("delta", stored["deltas"]);
   kernel.set("time_change_percent", step.time.is_real() ? Json(step.time.percent) : Json());
-  add_finding(kernel, step.entry->record);
+  add_outcome(kernel, step.entry->record);
   json.set("kernel", std::move(kernel));
   return json;
 }
 
 }  // namespace
 
-void print_history(const Shelf& shelf) {
+void print_history(const RunFiles& stored) {
   const View view =
-      shelf.selection.kernel.empty() ? runs_view() : kernel_view(shelf.selection.kernel);
+      stored.selection.kernel.empty() ? runs_view() : kernel_view(stored.kernel.stored);
   const bool piped = !is_terminal();
   Sparklines sparklines(view);
   std::string ours;
-  follow_trend(shelf, [&](const Step& step) {
+  follow_trend(stored, [&](const Step& step) {
     if (ours.empty()) {
       fmt::print("{}\n\n{}", view.title, piped ? ruled(view.v1_header, "") : "");
       ours = fmt::format("{}  setup: {}\n", ruled(view.header, "  "),
@@ -219,17 +219,17 @@ void print_history(const Shelf& shelf) {
   std::fputs(ours.c_str(), stdout);
   if (piped) return;
   sparklines.print();
-  if (shelf.left_out > 0)
+  if (stored.left_out > 0)
     fmt::print("\n{} of other suites or kernels left out: see --suite and --all-runs\n",
-               count_of(shelf.left_out, "run"));
+               count_of(stored.left_out, "run"));
 }
 
-void print_history_json(const Shelf& shelf) {
-  const std::string& kernel = shelf.selection.kernel;
+void print_history_json(const RunFiles& stored) {
+  const std::string& kernel = stored.kernel.stored;
   std::string before = fmt::format(
       "{{\n{}  \"history\": [",
       kernel.empty() ? "" : fmt::format("  \"kernel\": {},\n", Json(kernel).dump_line()));
-  follow_trend(shelf, [&](const Step& step) {
+  follow_trend(stored, [&](const Step& step) {
     const std::string item = step_json(step).dump();
     for (const std::string_view line : split_lines(item)) before.append("\n    ").append(line);
     std::fputs(before.c_str(), stdout);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "artifact/shelf.hpp"
+#include "artifact/run_files.hpp"
 
 // A row for each run, or for the selection's kernel in each run. Rows are printed as the runs are
 // read.
@@ -8,8 +8,8 @@ namespace workbench::report {
 
 // A terminal gets one table and sparklines. A pipe gets forge-workbench's table, which scripts
 // parse, and then ours.
-void print_history(const artifact::Shelf& shelf);
+void print_history(const artifact::RunFiles& stored);
 
-void print_history_json(const artifact::Shelf& shelf);
+void print_history_json(const artifact::RunFiles& stored);
 
 }  // namespace workbench::report

@@ -57,12 +57,12 @@ Json stress_json(const artifact::StressLog& log) {
 
 }  // namespace
 
-Page make_page(const std::optional<artifact::Shelf>& shelf,
+Page make_page(const std::optional<artifact::RunFiles>& stored,
                const std::optional<artifact::StressLog>& stress) {
   PageData runs;
-  if (shelf) {
-    visit_oldest_first(*shelf, [&](artifact::Artifact& run) { runs.add(std::move(run)); });
-    if (runs.size() == 0) fail_no_match(*shelf);
+  if (stored) {
+    visit_oldest_first(*stored, [&](artifact::Artifact& run) { runs.add(std::move(run)); });
+    if (runs.size() == 0) fail_no_match(*stored);
   }
   const std::string data =
       fmt::format(R"({{"version":{},"stress":{},"history":{}}})", Json(version()).dump_line(),

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "artifact/shelf.hpp"
+#include "artifact/run_files.hpp"
 #include "artifact/stress_log.hpp"
 
 namespace workbench::report {
@@ -11,7 +11,7 @@ struct Page {
 };
 
 // One HTML file that needs nothing else: the files in page/, with the runs' figures as data.
-Page make_page(const std::optional<artifact::Shelf>& shelf,
+Page make_page(const std::optional<artifact::RunFiles>& stored,
                const std::optional<artifact::StressLog>& stress);
 
 }  // namespace workbench::report

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "artifact/kernel_lookup.hpp"
 #include "base/text.hpp"
+#include "report/finding_text.hpp"
 #include "report/replay_text.hpp"
 
 namespace workbench::report {
@@ -48,6 +50,25 @@ std::string PageData::Column::json_text() const {
   return fmt::format("[{}{}]", items_, last_item());
 }
 
+void PageData::follow_renaming(const Record& record) {
+  const auto parts = split_name(record.kernel);
+  if (!parts || kernels_.contains(record.kernel)) return;
+  for (const std::string& former : {std::string(parts->file), std::string(parts->kernel)}) {
+    const auto known = kernels_.find(former);
+    if (known == kernels_.end() || !is_same_kernel(known->second.name, kernel_name_of(record)))
+      continue;
+    auto kernel = kernels_.extract(known);
+    kernel.key() = record.kernel;
+    kernels_.insert(std::move(kernel));
+    const std::string old_title = title_of({.name = former}),
+                      title = title_of({.name = record.kernel});
+    if (auto run = previous_.extract(old_title)) previous_[title] = std::move(run.mapped());
+    for (Json& run : runs_)
+      if (run["series"].string() == old_title) run.set("series", title);
+    return;
+  }
+}
+
 void PageData::add_record(const Record& record, std::optional<double> time_change_percent) {
   Kernel& kernel = kernels_[record.kernel];
   const auto put = [&](std::string_view column, const std::string& value) {
@@ -78,38 +99,42 @@ void PageData::add_record(const Record& record, std::optional<double> time_chang
   if (time_change_percent) put("change", number(std::round(10 * *time_change_percent) / 10));
 
   kernel.display = record.display;
+  if (kernel.name.stored.empty() || !record.entry.empty()) kernel.name = kernel_name_of(record);
   kernel.extra = Json::object();
   for (const auto& [key, value] : record.extra.members())
     if (value.is_number() || !value.string().empty()) kernel.extra.set(key, value);
   if (record.verdict == Verdict::pass) return;
   std::string reason = explanation_of(record).substr(0, longest_reason);
+  if (is_failure(record.verdict))
+    for (const auto& [label, text] : finding_lines(record))
+      reason += fmt::format("\n{}: {}", label, text.substr(0, longest_reason));
   if (kernel.reasons.empty() || kernel.reasons.back().second != reason)
     kernel.reasons.emplace_back(size(), std::move(reason));
   if (kernel.reasons.size() > most_reasons) kernel.reasons.pop_front();
 }
 
 void PageData::add(Artifact run) {
+  for (const auto& entry : run.entries) follow_renaming(entry.record);
   const std::string title = title_of(run);
   Artifact& previous = previous_[title];
-  const auto earlier = entries_by_name(previous);
+  const EntryIndex earlier(previous);
   for (const auto& entry : run.entries) {
-    const auto old = earlier.find(entry.record.kernel);
-    const TimeChange change = old == earlier.end()
-                                  ? TimeChange()
-                                  : time_change(previous, old->second->record, run, entry.record);
+    const Entry* old = earlier.find(entry.record);
+    const TimeChange change =
+        old == nullptr ? TimeChange() : time_change(previous, old->record, run, entry.record);
     add_record(entry.record, change.is_real() ? std::optional(change.percent) : std::nullopt);
   }
 
   const std::string setup = describe(run.setup);
   const auto setup_index = std::ranges::find(setups_, setup) - setups_.begin();
   if (setup_index == std::ssize(setups_)) setups_.push_back(setup);
-  runs_.push(Json::object({{"date", date_text(run.timestamp)},
-                           {"file", run.path.filename().string()},
-                           {"series", title},
-                           {"setup", setup_index},
-                           {"commit", run.commit},
-                           {"mode", run.mode},
-                           {"partial", run.partial}}));
+  runs_.push_back(Json::object({{"date", date_text(run.timestamp)},
+                                {"file", run.path.filename().string()},
+                                {"series", title},
+                                {"setup", setup_index},
+                                {"commit", run.commit},
+                                {"mode", run.mode},
+                                {"partial", run.partial}}));
   previous = std::move(run);
 }
 
@@ -126,7 +151,7 @@ std::string PageData::json_text() const {
         word(kernel.display), kernel.extra.dump_line(), reasons.dump_line(), join(columns, ",")));
   }
   return fmt::format(R"({{"setups":{},"runs":{},"kernels":[{}]}})", Json(setups_).dump_line(),
-                     runs_.dump_line(), join(kernels, ",\n"));
+                     Json(runs_).dump_line(), join(kernels, ",\n"));
 }
 
 }  // namespace workbench::report

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "artifact/finding_json.hpp"
 #include "artifact/write.hpp"
 #include "base/text.hpp"
 
@@ -12,21 +13,6 @@ namespace workbench::report {
 using artifact::CodeClass;
 using artifact::Record;
 using artifact::Verdict;
-
-namespace {
-
-void print_names(const std::vector<std::string>& names) {
-  constexpr std::size_t line_length = 90;
-  std::string line;
-  for (const auto& name : names) {
-    line += printable(name) + (&name == &names.back() ? "" : ", ");
-    if (line.size() < line_length && &name != &names.back()) continue;
-    fmt::print("      {}\n", trim(line));
-    line.clear();
-  }
-}
-
-}  // namespace
 
 std::string date_text(const std::string& timestamp, char separator) {
   if (timestamp.size() != 15 || timestamp[8] != '_') return timestamp;
@@ -97,6 +83,17 @@ std::string first_line(std::string_view text) {
   return printable(text.substr(0, text.find('\n')));
 }
 
+void print_names(const std::vector<std::string>& names, std::size_t indent) {
+  constexpr std::size_t line_length = 90;
+  std::string line;
+  for (const auto& name : names) {
+    line += printable(name) + (&name == &names.back() ? "" : ", ");
+    if (line.size() < line_length && &name != &names.back()) continue;
+    fmt::print("{:{}}{}\n", "", indent, trim(line));
+    line.clear();
+  }
+}
+
 void print_problems(const std::vector<const Record*>& records) {
   Table failed = {.columns = std::vector<Column>(3)};
   std::map<std::string, std::vector<std::string>> skipped;
@@ -112,7 +109,7 @@ void print_problems(const std::vector<const Record*>& records) {
   fmt::print("{}\n", paint(Colour::yellow, "skipped:"));
   for (const auto& [reason, names] : skipped) {
     fmt::print("  {}: {}\n", count_of(names.size(), "kernel"), reason);
-    print_names(names);
+    print_names(names, 6);
   }
   fmt::print("\n");
 }
@@ -126,12 +123,12 @@ Json run_json(const artifact::Artifact& run) {
                        {"setup", to_json(run.setup)}});
 }
 
-Json& add_finding(Json& json, const Record& record) {
+Json& add_outcome(Json& json, const Record& record) {
   const std::string_view code_class = class_name(record);
   json.set("verdict", name_of(record.verdict)).set("device", record.device);
   json.set("class", code_class.empty() ? Json() : Json(code_class));
   if (!record.reason.empty()) json.set("reason", record.reason);
-  if (record.mismatch) json.set("mismatch", to_json(*record.mismatch));
+  write_findings(record, json);
   if (record.speed) json.set("speed", to_json(*record.speed));
   for (const auto& [key, value] : record.extra.members())
     if (!json.has(key)) json.set(key, value);

@@ -31,6 +31,9 @@ std::string explanation_of(const artifact::Record& record);
 
 std::string first_line(std::string_view text);
 
+// Separated by commas, on as many lines as they need.
+void print_names(const std::vector<std::string>& names, std::size_t indent);
+
 // A line for each failure, then the skipped kernels by reason; each part ends in an empty line.
 void print_problems(const std::vector<const artifact::Record*>& records);
 
@@ -38,7 +41,7 @@ void print_problems(const std::vector<const artifact::Record*>& records);
 Json run_json(const artifact::Artifact& run);
 
 // Adds the verdict, class and device of a record, and whatever explains them.
-Json& add_finding(Json& json, const artifact::Record& record);
+Json& add_outcome(Json& json, const artifact::Record& record);
 
 // Prints "  label:          value", as forge-workbench lays out a figure.
 void print_figure(std::string_view label, std::string_view value);

@@ -8,6 +8,7 @@
 
 #include "artifact/classify.hpp"
 #include "base/text.hpp"
+#include "report/finding_text.hpp"
 #include "report/replay_text.hpp"
 
 namespace workbench::report {
@@ -39,6 +40,7 @@ void print_line(std::string_view label, std::string_view text) {
 // All that is not in the table.
 void print_remarks(const Record& record, bool with_reason) {
   if (with_reason) print_line("reason", record.reason);
+  for (const auto& [label, text] : finding_lines(record)) print_line(label, text);
   if (record.mismatch) print_line("inputs", record.mismatch->inputs);
   if (!contains(record.reason, record.baseline_error))
     print_line("baseline", record.baseline_error);
@@ -47,6 +49,14 @@ void print_remarks(const Record& record, bool with_reason) {
   std::vector<std::string> flags;
   for (const auto& flag : record.launch) flags.push_back(shell_quote(flag));
   print_line("inferred", join(flags, " "));
+}
+
+void print_checked(const Record& record) {
+  if (record.verdict != Verdict::pass) return;
+  if (record.checked_against != "itself")
+    print_line("checked", "against the " + record.checked_against + evidence_text(record));
+  else if (record.evidence)
+    print_line("checked", "for faults only" + evidence_text(record));
 }
 
 void print_notes(const Record& record) {
@@ -79,8 +89,7 @@ void print_card(const Record& record, const Run& run) {
   const Cell verdict = run_verdict_cell(record, run);
   fmt::print("{}  {}  {}\n", paint(verdict.colour, verdict.text),
              paint(Colour::bold, printable(record.kernel)), record.arch);
-  if (record.verdict == Verdict::pass && record.checked_against != "itself")
-    print_line("checked", "against the " + record.checked_against);
+  print_checked(record);
   print_remarks(record, true);
   print_notes(record);
   print_line("class", class_name(record));
@@ -116,6 +125,31 @@ std::vector<const Record*> failures_first(const Run& run) {
   return records;
 }
 
+void print_paragraph(const Record& record, const Run& run, std::string_view names,
+                     bool with_reason) {
+  const Cell verdict = run_verdict_cell(record, run);
+  fmt::print("\n{}  {}\n", paint(verdict.colour, verdict.text),
+             paint(Colour::bold, printable(names)));
+  if (record.evidence) print_checked(record);
+  print_remarks(record, with_reason);
+  if (record.mended || (record.inferred && record.checked_against != "itself")) print_notes(record);
+}
+
+// The ranked list comes last, where it stays on the screen.
+void print_causes(const std::vector<artifact::Cause>& causes, const Run& run) {
+  for (const auto& cause : causes) {
+    const Record& example = *cause.example;
+    print_paragraph(example, run, example.kernel, true);
+    std::vector<std::string> others;
+    for (const Record* record : cause.records)
+      if (record != &example) others.push_back(record->kernel);
+    if (others.empty()) continue;
+    print_line("likewise", fmt::format("{} more with {}:", others.size(), cause_text(cause)));
+    print_names(others, 12);
+  }
+  fmt::print("\nfailures by cause:\n{}", table_text(causes_table(causes), 2));
+}
+
 void print_suite(const Run& run) {
   Table table{{{"kernel"},
                {"verdict"},
@@ -143,22 +177,24 @@ void print_details(const Run& run) {
   for (const auto& record : run.records)
     if (record.verdict == Verdict::skipped && record.launch.empty()) ++skips[record.reason];
 
+  const auto causes = causes_of(run.records);
+  const bool is_grouped = are_many(causes);
   for (const Record* record : failures_first(run)) {
+    if (is_grouped && is_failure(record->verdict)) continue;
     const bool has_reason = record->verdict != Verdict::pass && !is_only_built(*record, run);
     const bool is_borrowed = record->candidate && !record->candidate->borrowed.empty();
-    if (!has_reason && record->baseline_error.empty() && !record->inferred && !is_borrowed)
+    if (!has_reason && record->baseline_error.empty() && !record->inferred && !is_borrowed &&
+        !record->mended)
       continue;
-    std::string names = printable(record->kernel);
+    std::string names = record->kernel;
     if (has_reason && record->verdict == Verdict::skipped && record->launch.empty()) {
       const std::size_t count = std::exchange(skips[record->reason], 0);
       if (count == 0) continue;
       if (count > 1) names += fmt::format(" and {} more", count - 1);
     }
-    const Cell verdict = run_verdict_cell(*record, run);
-    fmt::print("\n{}  {}\n", paint(verdict.colour, verdict.text), paint(Colour::bold, names));
-    print_remarks(*record, has_reason);
-    if (record->inferred && record->checked_against != "itself") print_notes(*record);
+    print_paragraph(*record, run, names, has_reason);
   }
+  if (is_grouped) print_causes(causes, run);
 }
 
 void print_totals(const Run& run) {

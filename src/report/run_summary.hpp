@@ -14,7 +14,7 @@ void print_run(const artifact::Run& run);
 std::string describe_setup(const artifact::Run& run);
 // In static mode, "built".
 Cell run_verdict_cell(const artifact::Record& record, const artifact::Run& run);
-// A paragraph for each kernel that did not simply pass.
+// A paragraph for each kernel that did not simply pass. Of many failures, one for each cause.
 void print_details(const artifact::Run& run);
 void print_totals(const artifact::Run& run);
 

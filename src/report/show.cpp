@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "report/finding_text.hpp"
 #include "report/replay_text.hpp"
 
 namespace workbench::report {
@@ -38,13 +39,14 @@ void print_paragraph(std::string_view label, std::string_view text) {
   }
 }
 
-void print_finding(const Artifact& run, const Record& record) {
+void print_outcome(const Artifact& run, const Record& record) {
   print_heading("verdict", verdict_cell(record));
   if (!record.reason.empty()) print_paragraph("reason:", explanation_of(record));
+  for (const auto& [label, text] : finding_lines(record)) print_paragraph(label + ":", text);
   print_heading("class", class_text(record));
   if (record.speed && !is_failure(record.verdict))
     print_heading("speed", speed_text(*record.speed));
-  print_heading("against", record.checked_against);
+  print_heading("against", record.checked_against + evidence_text(record));
   if (!record.baseline_error.empty()) print_paragraph("baseline:", record.baseline_error);
   print_heading("run", fmt::format("{}{} ({})", title_of(run), run.partial ? ", partial" : "",
                                    run.path.filename().string()));
@@ -104,7 +106,7 @@ void print_entry(const Artifact& run, const Entry& entry) {
   const Record& record = entry.record;
   print_heading("kernel", {record.kernel, Colour::bold});
   print_heading("bucket", bucket_name(entry));
-  print_finding(run, record);
+  print_outcome(run, record);
   print_side("ours", entry.stored["ours"], record.candidate);
   if (record.baseline) print_side("ptxas", entry.stored["ptxas"], record.baseline);
   if (entry.deltas) print_deltas(entry.stored["deltas"]);
@@ -119,7 +121,7 @@ Json entry_json(const Artifact& run, const Entry& entry) {
                             {"ptxas", entry.stored["ptxas"]},
                             {"delta", entry.stored["deltas"]}});
   json.set("launch", entry.record.launch).set("run", run_json(run));
-  return add_finding(json, entry.record);
+  return add_outcome(json, entry.record);
 }
 
 }  // namespace workbench::report

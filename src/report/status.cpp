@@ -4,6 +4,7 @@
 
 #include "artifact/write.hpp"
 #include "base/text.hpp"
+#include "report/finding_text.hpp"
 #include "report/replay_text.hpp"
 
 namespace workbench::report {
@@ -77,9 +78,10 @@ void print_summary(const Artifact& run) {
 
 void print_status(const Artifact& run) {
   print_summary(run);
-  std::vector<const Record*> records;
-  for (const auto& entry : run.entries) records.push_back(&entry.record);
+  const auto records = records_of(run);
   print_problems(records);
+  if (const auto causes = causes_of(records); are_many(causes))
+    fmt::print("failures by cause:\n{}\n", table_text(causes_table(causes), 2));
 
   for (const Tier& tier : tiers)
     fmt::print("{:<7}{:>5}\n", tier.count_label, run.aggregate.by_bucket[tier.bucket]);
@@ -99,7 +101,7 @@ Json status_json(const Artifact& run) {
     const Record& record = entry.record;
     if (record.verdict != Verdict::pass) {
       Json json = Json::object({{"kernel", record.kernel}});
-      (is_failure(record.verdict) ? failed : skipped).push(add_finding(json, record));
+      (is_failure(record.verdict) ? failed : skipped).push(add_outcome(json, record));
     }
     if (const auto kind = class_of(record); kind && !is_failure(record.verdict))
       names_by_class.at(static_cast<std::size_t>(*kind)).push_back(record.kernel);
@@ -115,6 +117,7 @@ Json status_json(const Artifact& run) {
                        {"summary", to_json(tally_of(run))},
                        {"failed", failed},
                        {"skipped", skipped},
+                       {"causes", to_json(causes_of(records_of(run)))},
                        {"buckets", by_bucket},
                        {"classes", by_class},
                        {"stored_aggregate", to_json(run.stored_aggregate)}});

@@ -1,6 +1,8 @@
 #pragma once
 
+#include "artifact/kernel_name.hpp"
 #include "artifact/read.hpp"
+#include "artifact/run_labels.hpp"
 
 // Finds runs in a results folder. There is no index: a file's name gives its time and its suite.
 namespace workbench::artifact {
@@ -19,8 +21,9 @@ struct Selection {
 };
 
 // The runs that a selection names.
-struct Shelf {
+struct RunFiles {
   Selection selection;
+  KernelName kernel;                // the one that the selection's name stands for
   std::vector<std::string> files;   // names, oldest first; never empty
   std::vector<std::string> strays;  // JSON files that are not named like a run
   bool is_one_suite = false;        // or else whatever the folder holds
@@ -31,33 +34,30 @@ struct Shelf {
 
 // The runs of the suite that is asked for. By default those of `all`; but the others where there is
 // none, or where only they hold the kernel. Throws, saying how to make a run, if there are none.
-Shelf find_runs(const Selection& selection);
-
-// Whether the folder holds any run, or a run of this suite or kernel.
-bool has_runs(const fs::path& folder, const std::string& suite = "");
+RunFiles find_runs(const Selection& selection);
 
 // In all of these, a file that cannot be read is an Error if it is the newest, and else a warning.
 // Runs that the filter refuses are passed over.
 
 // Stops when `visit` returns false. `pick` replaces the selection's kernel.
-void visit_newest_first(const Shelf& shelf, const std::function<bool(Artifact&)>& visit,
+void visit_newest_first(const RunFiles& stored, const std::function<bool(Artifact&)>& visit,
                         const Pick& pick = {});
 
 // Reads on all cores, a few files at a time, and visits in order.
-void visit_oldest_first(const Shelf& shelf, const std::function<void(Artifact&)>& visit);
+void visit_oldest_first(const RunFiles& stored, const std::function<void(Artifact&)>& visit);
 
 // Throws if the filter leaves none.
-Artifact latest_run(const Shelf& shelf);
+Artifact latest_run(const RunFiles& stored);
 Artifact latest_run(const Selection& selection);
 
 // The run before it: of the same suite or kernel, if there is one.
-std::optional<Artifact> previous_run(Shelf shelf, const Artifact& latest);
+std::optional<Artifact> previous_run(RunFiles stored, const Artifact& latest);
 
-void keep_latest(Shelf& shelf, std::size_t count);
+void keep_latest(RunFiles& stored, std::size_t count);
 
 // Names each stray file that is no artifact.
-void warn_of_strays(const Shelf& shelf);
+void warn_of_strays(const RunFiles& stored);
 
-[[noreturn]] void fail_no_match(const Shelf& shelf);
+[[noreturn]] void fail_no_match(const RunFiles& stored);
 
 }  // namespace workbench::artifact

@@ -1,4 +1,4 @@
-#include "artifact/forge.hpp"
+#include "artifact/compat/forge_run.hpp"
 
 #include <algorithm>
 
