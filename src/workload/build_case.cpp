@@ -165,8 +165,7 @@ class CaseBuilder {
       first.geometry = either(first.geometry, case_.launches[0].geometry);
       if (!texts[0].arguments) first.arguments = case_.launches[0].arguments;
     }
-    if (texts[0].arguments && !texts[0].arguments->empty())
-      check_shared_outputs(texts[0].arguments->front().place);
+    check_shared_outputs(texts[0].place);
   }
 
   void check_shared_outputs(const std::string& place) const {

@@ -86,6 +86,7 @@ class Overrider {
                   "list them with --arg, in order, or in a manifest");
     auto& launches = manifest.workload.baseline_launches;
     if (launches.size() != 1) launches = {{}};
+    launches[0].place = "--baseline-arg";
     auto& arguments = launches[0].arguments.emplace();
     for (const std::string& text : flags_.baseline_arguments)
       if (split_single_argument(arguments.emplace_back(Text{text, "--baseline-arg"})))

@@ -34,6 +34,7 @@ struct LaunchText {
   std::string entry;
   std::optional<Text> grid, block, shared_bytes;
   std::optional<std::vector<Text>> arguments;  // absent where they are inferred, or the candidate's
+  std::string place;                           // of the arguments
 };
 
 // The content of a .npy file.

@@ -96,6 +96,7 @@ class WorkloadReader {
     if (const Toml* value = table.find("block")) launch.block = read_shape(*value);
     if (const Toml* value = table.find("shared")) launch.shared_bytes = read_amount(*value);
     if (const Toml* specs = table.find("args")) {
+      launch.place = specs->place();
       launch.arguments.emplace();
       for (const Toml& spec : specs->as_array()) launch.arguments->push_back(read_spec(spec));
     }

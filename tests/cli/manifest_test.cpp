@@ -85,11 +85,123 @@ TEST(Manifest, AnUnorderedOutputMayComeInAnyOrder) {
   EXPECT_EQ(run("unordered.toml").exit_code, 0);
 }
 
+const std::string sums = R"(#define KERNEL extern "C" __global__ void
+KERNEL sum_blocks(int* partial, const int* x, int n) {
+  if (threadIdx.x != 0) return;
+  int sum = 0;
+  for (int i = blockIdx.x * 32; i < n && i < blockIdx.x * 32 + 32; ++i) sum += x[i];
+  partial[blockIdx.x] = sum;
+}
+KERNEL sum_partials(int* total, const int* partial, int n) {
+  int sum = 0;
+  for (int i = 0; i < n; ++i) sum += partial[i];
+  if (threadIdx.x == 0) *total = sum;
+}
+KERNEL sum_serially(const int* x, int n, int* total) {
+  int sum = 0;
+  for (int i = 0; i < n; ++i) sum += x[i];
+  *total = sum;
+}
+struct View { const int* in; int* out; int n; };
+KERNEL twice(View view) {
+  if (threadIdx.x < view.n) view.out[threadIdx.x] = 2 * view.in[threadIdx.x];
+}
+)";
+
+// Sums N elements in two launches, of which the first has that grid.
+std::string two_launches(const std::string& grid) {
+  write_file("sums.cuh", sums);
+  return R"(source = "sums.cuh"
+block = 32
+sizes = { N = [64, 70], blocks = ")" +
+         grid + R"(" }
+buffers = { x = "in:s32[N]~1..99", partial = "scratch:s32[8]", total = "out:s32[1]" }
+launch = [{ entry = "sum_blocks", grid = "blocks", args = ["partial", "x", "s32=N"] },
+          { entry = "sum_partials", args = ["total", "partial", "s32=blocks"] }]
+)";
+}
+
+int exit_code(std::vector<std::string> words) {
+  words.insert(words.begin(), {"run", "--device", "emu", "--build-timeout", "300"});
+  return run_workbench(words).exit_code;
+}
+
+TEST(Manifest, SeveralLaunchesAreCheckedForEverySize) {
+  const std::string reference =
+      "reference = 'function reference() total[0] = 0 "
+      "for i = 0, N - 1 do total[0] = total[0] + x[i] end end'";
+  write_file("right.toml", two_launches("ceil_div(N, 32)") + reference);
+  write_file("no_tail.toml", two_launches("N / 32") + reference);
+  EXPECT_EQ(exit_code({"right.toml"}), 0);
+  const Outcome outcome = run("no_tail.toml");
+  EXPECT_EQ(outcome.json()["verdict"].string(), "WRONG");
+  EXPECT_CONTAINS(outcome.out, "N=70");
+  EXPECT_EQ(exit_code({"no_tail.toml", "--size", "N=32,96"}), 0);
+}
+
+TEST(Manifest, TheBaselineMayBeCalledOtherwise) {
+  const std::string call = "entry = 'sum_serially'\nblock = 1\nargs = ['x', 's32=N', 'total']\n";
+  write_file("old.toml", "source = 'sums.cuh'\n" + call +
+                             "sizes.N = 5\nbuffers = { x = 'in:s32[N]', total = 'out:s32[1]' }");
+  for (const auto& [grid, code] : {std::pair{"ceil_div(N, 32)", 0}, {"N / 32", 1}}) {
+    write_file("new.toml", two_launches(grid));
+    write_file("both.toml", two_launches(grid) + "[baseline]\n" + call);
+    EXPECT_EQ(exit_code({"new.toml", "--baseline", "old.toml"}), code);
+    EXPECT_EQ(exit_code({"both.toml"}), code);
+  }
+  EXPECT_EQ(exit_code({"sums.cuh",
+                       "--entry",
+                       "sum_partials",
+                       "--grid",
+                       "1",
+                       "--block",
+                       "1",
+                       "--arg",
+                       "out:s32[1]",
+                       "--arg",
+                       "in:s32[9]",
+                       "--arg",
+                       "s32=9",
+                       "--baseline-entry",
+                       "sum_serially",
+                       "--baseline-arg",
+                       "in:s32[9]",
+                       "--baseline-arg",
+                       "s32=9",
+                       "--baseline-arg",
+                       "out:s32[1]"}),
+            0);
+}
+
+TEST(Manifest, AStructMayPointIntoOneBufferTwice) {
+  write_file("sums.cuh", sums);
+  write_file("k.toml", R"(source = "sums.cuh"
+entry = "twice"
+block = 32
+args = ["{x, x + 20, s32=20}"]
+buffers.x = "inout:s32[40]"
+reference = "function reference(view) for i = 0, view[2] - 1 do view[1][i] = 2 * view[0][i] end end"
+)");
+  EXPECT_EQ(exit_code({"k.toml"}), 0);
+  EXPECT_EQ(exit_code({"k.toml", "--arg", "0={x, x + 41, s32=20}"}), 2);
+}
+
+TEST(Manifest, ArgumentsServeAFolder) {
+  for (const char* name : {"d/a.cu", "d/b.cu"})
+    write_file(name,
+               "__global__ void k(int* y, int n) { if (threadIdx.x < n) y[threadIdx.x] = n; }");
+  EXPECT_EQ(exit_code({"d", "--compare", "ptxas -O0", "--strict", "--block", "32", "--grid", "1",
+                       "--arg", "out:s32[9]", "--arg", "s32=9"}),
+            0);
+  EXPECT_EQ(exit_code({"d", "--compare", "ptxas -O0", "--strict", "--arg", "1=9"}), 0);
+}
+
 TEST(Manifest, AMistakeNamesItsLine) {
   const std::pair<std::string, std::string> cases[] = {
       {manifest(triple) + "gird = 4",
        "k.toml:10: unknown key 'gird'\n  hint: did you mean 'grid'?"},
       {manifest(triple) + "grid = 0", "k.toml:10: '0' is not a shape"},
+      {manifest(triple) + "grid = 'N'", "k.toml:10: 'N': there is no size 'N'"},
       {manifest(triple) + "rtol = 'tight'", "k.toml:10: 'rtol' needs a number"},
       {manifest(triple) + "unordered = [1]", "k.toml:10: argument 1 is not an output"},
       {manifest(triple) + "suites = [", "k.toml:10"},
