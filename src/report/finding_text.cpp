@@ -80,10 +80,19 @@ std::string cause_text(const artifact::Cause& cause) {
 }
 
 Table causes_table(const std::vector<artifact::Cause>& causes) {
+  constexpr std::size_t most_rows = 12;
   Table table{{{"kernels", Align::right}, {"example"}, {"cause"}}};
-  for (const auto& cause : causes)
+  std::size_t rest = 0;
+  for (const auto& cause : causes) {
+    if (table.rows.size() < most_rows)
+      table.rows.push_back(
+          {std::to_string(cause.records.size()), cause.example->kernel, cause_text(cause)});
+    else
+      rest += cause.records.size();
+  }
+  if (rest > 0)
     table.rows.push_back(
-        {std::to_string(cause.records.size()), cause.example->kernel, cause_text(cause)});
+        {std::to_string(rest), "", count_of(causes.size() - most_rows, "other cause")});
   return table;
 }
 

@@ -22,7 +22,7 @@ bool are_many(const std::vector<artifact::Cause>& causes);
 // "out_of_bounds at LDG", "build: KeyError: …".
 std::string cause_text(const artifact::Cause& cause);
 
-// A row for each: its count, its text and an example's name.
+// A row for each of the largest: its count, its text and an example's name.
 Table causes_table(const std::vector<artifact::Cause>& causes);
 
 }  // namespace workbench::report

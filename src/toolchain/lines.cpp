@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "cubin/debug_line.hpp"
 #include "cubin/names.hpp"
+#include "ptx/parse.hpp"
 #include "toolchain/line_files.hpp"
 
 namespace workbench::toolchain {
@@ -129,15 +130,23 @@ bool is_in_name(char letter) {
   return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' || letter == '$';
 }
 
-// For compilers without line information: the line of the only `KEYWORD ... NAME(...) {`.
-std::optional<Line> find_definition(const Source& source, std::string_view entry) {
-  const bool is_ptx = source.kind == Source::Kind::ptx;
-  std::string name = is_ptx ? std::string(entry) : cubin::short_name(entry);
-  if (!is_ptx) {
-    name.erase(std::min(name.find('<'), name.size()));
-    name.erase(0, name.rfind(':') + 1);
-  }
-  const std::string_view text = source.content, keyword = is_ptx ? ".entry" : "__global__";
+std::optional<Line> find_ptx_definition(const Source& source, std::string_view entry) {
+  const ptx::Module module = ptx::parse(source.content, source.name);
+  for (const ptx::Item& item : module.items)
+    if (const auto* function = std::get_if<ptx::Function>(&item.content);
+        function != nullptr && function->is_defined && function->name == entry)
+      return LineFiles(source).own_line(item.line);
+  return std::nullopt;
+}
+
+// For compilers without line information: the line of the only `__global__ ... NAME(...) {`.
+std::optional<Line> find_cuda_definition(const Source& source, std::string_view entry) {
+  constexpr std::string_view keyword = "__global__";
+  std::string name = cubin::short_name(entry);
+  name.erase(std::min(name.find('<'), name.size()));
+  name.erase(0, name.rfind(':') + 1);
+  if (name.empty()) return std::nullopt;
+  const std::string_view text = source.content;
   std::vector<std::size_t> found;
   for (auto at = text.find(keyword); at != npos; at = text.find(keyword, at + 1)) {
     const auto line_start = text.rfind('\n', at) + 1, end = text.find_first_of("{;", at);
@@ -146,8 +155,7 @@ std::optional<Line> find_definition(const Source& source, std::string_view entry
     const auto head = text.substr(0, end);
     for (auto word = head.find(name, at + 1); word != npos; word = head.find(name, word + 1)) {
       const auto rest = trim(head.substr(word + name.size()));
-      if (!is_in_name(head[word - 1]) && (rest.empty() || rest.starts_with('(')))
-        found.push_back(word);
+      if (!is_in_name(head[word - 1]) && rest.starts_with('(')) found.push_back(word);
     }
   }
   if (found.size() != 1) return std::nullopt;
@@ -195,8 +203,9 @@ LineTable find_lines(const Toolchain& toolchain, const Source& source, Arch arch
   } catch (const Error&) {
     table = {};  // a damaged line table must not cost the finding that it was to explain
   }
-  if (!table.start && source.kind != Source::Kind::cubin && !entry.empty())
-    table.start = find_definition(source, entry);
+  if (table.start) return table;
+  if (source.kind == Source::Kind::ptx) table.start = find_ptx_definition(source, entry);
+  if (source.kind == Source::Kind::cuda) table.start = find_cuda_definition(source, entry);
   return table;
 }
 
