@@ -7,6 +7,8 @@
 #include "base/cuda_tools.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "ptx/parse.hpp"
+#include "ptx/print.hpp"
 #include "toolchain/compilers.hpp"
 #include "toolchain/scratch.hpp"
 
@@ -82,16 +84,20 @@ Words flags_for_newer_toolkits(const Clang& clang, const Scratch& scratch) {
 
 // With line information, clang writes labels that nothing refers to. `ptxas -O0` starts a block at
 // each, and so makes other code.
-std::string without_debug_labels(std::string_view ptx) {
-  std::string kept;
-  for (const auto line : split_lines(ptx)) {
-    const auto name = line.substr(line.starts_with("$L__") ? 4 : line.starts_with('L') ? 1 : 0);
-    const bool is_debug_label =
-        line.ends_with(':') && name != line &&
-        (name.starts_with("tmp") || name.starts_with("func_begin") || name.starts_with("func_end"));
-    if (!is_debug_label) kept.append(line) += '\n';
-  }
-  return kept;
+std::string without_debug_labels(std::string_view text) {
+  const auto is_debug_label = [](const ptx::Statement& statement) {
+    const auto* label = std::get_if<ptx::Label>(&statement.content);
+    if (label == nullptr) return false;
+    std::string_view name = label->name;
+    name.remove_prefix(name.starts_with("$L__") ? 4 : name.starts_with('L') ? 1 : name.size());
+    return name.starts_with("tmp") || name.starts_with("func_begin") ||
+           name.starts_with("func_end");
+  };
+  ptx::Module module = ptx::parse(text, "clang's output");
+  for (ptx::Item& item : module.items)
+    if (auto* function = std::get_if<ptx::Function>(&item.content))
+      std::erase_if(function->body, is_debug_label);
+  return print(module);
 }
 
 Product run_clang(const Clang& clang, const Words& flags, const Source& source, Arch arch,
@@ -116,7 +122,8 @@ Product run_clang(const Clang& clang, const Words& flags, const Source& source, 
   if (source.line_info == LineInfo::calls) words.emplace_back("-gno-inline-line-tables");
   words.insert(words.end(), {"-o", scratch.output(), scratch.input()});
   Product product = scratch.run("clang", false, {.arguments = words, .timeout_s = timeout_s});
-  if (source.line_info != LineInfo::none) product.ptx = without_debug_labels(product.ptx);
+  if (source.line_info != LineInfo::none && product.error.empty())
+    product.ptx = without_debug_labels(product.ptx);
   return product;
 }
 

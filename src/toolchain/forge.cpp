@@ -13,8 +13,9 @@
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "base/text.hpp"
+#include "ptx/lexer.hpp"
+#include "ptx/text.hpp"
 #include "toolchain/config.hpp"
-#include "toolchain/ptx_text.hpp"
 #include "toolchain/scratch.hpp"
 #include "toolchain/stack.hpp"
 
@@ -123,7 +124,7 @@ ForgeBuild run_forge(const fs::path& main, const Modules& modules, const Config&
   const std::string ptx = read_output((folder.path() / main).replace_extension(".ptx"));
   if (!process.ok())
     build.error = failure_of("forge", process).error;
-  else if (ptx_entries(ptx).empty())
+  else if (ptx::entries_of(ptx).empty())
     build.error = "forge wrote no kernel: is a function marked #[kernel]?";
   else
     build.ptx = ptx;
@@ -135,10 +136,11 @@ ForgeBuild run_forge(const fs::path& main, const Modules& modules, const Config&
 std::vector<std::string> stubbed_calls(std::string_view ptx) {
   constexpr std::string_view lead = "UNRESOLVED device fn ";
   std::set<std::string> notes;
-  for (const auto line : split_lines(ptx))
-    if (const auto at = line.find(lead); at != std::string_view::npos)
+  ptx::Lexer lexer(ptx);
+  for (ptx::Token token; (token = lexer.next_or_comment()).kind != ptx::Token::Kind::end;)
+    if (const auto at = token.text.find(lead); at != std::string_view::npos)
       notes.insert(fmt::format("Forge left out a call to {} in this file",
-                               split(line.substr(at + lead.size()), ' ').front()));
+                               split(token.text.substr(at + lead.size()), ' ').front()));
   return {notes.begin(), notes.end()};
 }
 

@@ -8,9 +8,9 @@
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "base/text.hpp"
+#include "ptx/text.hpp"
 #include "toolchain/compilers.hpp"
 #include "toolchain/dependencies.hpp"
-#include "toolchain/ptx_text.hpp"
 #include "toolchain/scratch.hpp"
 
 namespace workbench::toolchain {
@@ -95,7 +95,7 @@ Product run_nvcc(const fs::path& program, const Words& flags, Until until, const
 }
 
 bool is_complete(const Product& product) {
-  return product.error.empty() && !ptx_entries(product.ptx).empty();
+  return product.error.empty() && !ptx::entries_of(product.ptx).empty();
 }
 
 }  // namespace
@@ -125,7 +125,7 @@ Step ptxas_step(const fs::path& program, const Words& flags) {
     const auto newest = newest_version_in(product.error);
     if (!newest || !source.path.empty()) return product;
     Source older = source;
-    older.content = with_directive(source.content, ".version", *newest);
+    older.content = ptx::with_version(source.content, *newest);
     return assemble(command, older, arch, timeout_s);
   };
   return step;

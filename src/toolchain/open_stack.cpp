@@ -9,9 +9,9 @@
 #include "base/embedded.hpp"
 #include "base/error.hpp"
 #include "base/hash.hpp"
+#include "ptx/text.hpp"
 #include "toolchain/compilers.hpp"
 #include "toolchain/dependencies.hpp"
-#include "toolchain/ptx_text.hpp"
 #include "toolchain/scratch.hpp"
 #include "toolchain/stack.hpp"
 #include "toolchain/worker_pool.hpp"
@@ -90,7 +90,7 @@ Step opencuda_step() {
     const Scratch scratch(source);
     Product product = workers->ask({scratch.input(), scratch.output()}, timeout_s);
     // It writes sm_120 whatever the code needs.
-    product.ptx = with_directive(read_output(scratch.output()), ".target", arch.name());
+    product.ptx = ptx::with_target(read_output(scratch.output()), arch);
     return product;
   };
   return step;

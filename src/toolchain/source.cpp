@@ -4,7 +4,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cubin/cubin.hpp"
-#include "toolchain/ptx_text.hpp"
+#include "ptx/text.hpp"
 #include "toolchain/toolchain.hpp"
 
 namespace workbench::toolchain {
@@ -15,9 +15,9 @@ Source::Kind kind_of(const fs::path& path) {
   std::ranges::transform(extension, extension.begin(),
                          [](unsigned char letter) { return std::tolower(letter); });
   if (extension == ".ptx") return Source::Kind::ptx;
-  if (extension == ".cu") return Source::Kind::cuda;
+  if (extension == ".cu" || extension == ".cuh") return Source::Kind::cuda;
   if (extension == ".cubin") return Source::Kind::cubin;
-  throw Error(path.string(), "this is not a .ptx, .cu or .cubin file",
+  throw Error(path.string(), "this is not a .ptx, .cu, .cuh or .cubin file",
               extension == ".fg" ? "`workbench forge run FILE` takes Forge source"
                                  : "give the file the ending that says what it holds");
 }
@@ -39,7 +39,7 @@ std::optional<Arch> required_arch(const Source& source) {
   if (source.kind == Source::Kind::cubin)
     return cubin::parse_cubin({source.name, bytes_of(source.content)}).arch;
   if (source.kind == Source::Kind::ptx)
-    if (const auto target = ptx_target(source.content); target && target->suffix != 0)
+    if (const auto target = ptx::target_of(source.content); target && target->suffix != 0)
       return target;
   return std::nullopt;
 }

@@ -13,8 +13,8 @@
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "cubin/cubin.hpp"
+#include "ptx/text.hpp"
 #include "toolchain/dependencies.hpp"
-#include "toolchain/ptx_text.hpp"
 
 namespace workbench::toolchain {
 namespace {
@@ -24,7 +24,7 @@ constexpr std::string_view no_kernel = "wrote no kernel";
 
 // An exit code proves nothing, so these say what is wrong with the output, if anything.
 std::string fault_in_ptx(std::string_view ptx) {
-  return ptx_entries(ptx).empty() ? std::string(no_kernel) : "";
+  return ptx::entries_of(ptx).empty() ? std::string(no_kernel) : "";
 }
 
 std::string fault_in_cubin(std::string_view bytes, Arch arch, const Words& entries) {
@@ -59,10 +59,12 @@ Product compile_and_check(const Step& step, const Source& source, Arch arch, dou
   if (!product.error.empty()) return product;
 
   const std::string& ptx = source.kind == Source::Kind::ptx ? source.content : product.ptx;
-  const std::string fault =
-      step.makes_cubin ? fault_in_cubin(product.cubin, arch, ptx_entries(ptx)) : fault_in_ptx(ptx);
+  const std::string fault = step.makes_cubin
+                                ? fault_in_cubin(product.cubin, arch, ptx::entries_of(ptx))
+                                : fault_in_ptx(ptx);
   if (!fault.empty()) product.error = fmt::format("{} {}", product.stage, fault);
-  if (fault == no_kernel && contains(source.content, "template"))
+  product.has_no_kernel = fault == no_kernel;
+  if (product.has_no_kernel && contains(source.content, "template"))
     product.error += ": name a template's instance, as in --entry 'kernel<float>'";
   return product;
 }
@@ -120,19 +122,21 @@ Product run_step(const Step& step, const Source& source, Arch arch, double timeo
 
 Bytes pack_product(const Product& product) {
   return pack_words({product.stage, product.error, product.ptx, product.cubin, product.borrowed,
-                     fmt::format("{}", product.duration_ms), product.error_repeats ? "1" : ""});
+                     fmt::format("{}", product.duration_ms), product.error_repeats ? "1" : "",
+                     product.has_no_kernel ? "1" : ""});
 }
 
 Product unpack_product(ByteSpan packed) {
   Words fields = unpack_words(packed);
-  fields.resize(7);
+  fields.resize(8);
   return {.stage = std::move(fields[0]),
           .error = std::move(fields[1]),
           .ptx = std::move(fields[2]),
           .cubin = std::move(fields[3]),
           .borrowed = std::move(fields[4]),
           .duration_ms = parse_double(fields[5]).value_or(0),
-          .error_repeats = !fields[6].empty()};
+          .error_repeats = !fields[6].empty(),
+          .has_no_kernel = !fields[7].empty()};
 }
 
 Bytes pack_words(const Words& words) {

@@ -17,6 +17,7 @@ struct Product {
   std::string borrowed;  // as in Build
   double duration_ms = 0;
   bool error_repeats = false;  // the failure follows from the input alone, so it can be cached
+  bool has_no_kernel = false;  // as in Build
   bool timed_out = false;
   bool cached = false;
 };

@@ -10,8 +10,8 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cubin/names.hpp"
+#include "ptx/text.hpp"
 #include "toolchain/compilers.hpp"
-#include "toolchain/ptx_text.hpp"
 #include "toolchain/spec.hpp"
 #include "toolchain/stack.hpp"
 
@@ -23,6 +23,7 @@ void add_stage(Build& build, const Product& product) {
   build.stages.push_back({product.stage, product.error.empty(), product.duration_ms});
   build.compile_ms += product.duration_ms;
   build.error = product.error;
+  build.has_no_kernel = product.has_no_kernel;
   if (build.borrowed.empty()) build.borrowed = product.borrowed;
   if (!product.ptx.empty()) build.ptx = product.ptx;
   if (build.ok()) build.cubin.assign(product.cubin.begin(), product.cubin.end());
@@ -45,6 +46,7 @@ Build pass_through(const Source& source, Arch arch) {
     build.error = fmt::format("{} holds no kernel", source.name);
   else
     build.cubin.assign(source.content.begin(), source.content.end());
+  build.has_no_kernel = own.sm == arch.sm && build.entries.empty();
   return build;
 }
 
@@ -128,8 +130,8 @@ class Chain final : public Toolchain {
     if (build.stages.empty() && !steps_.front().takes_ptx)
       build.borrowed =
           fmt::format("the source is PTX, so {} had no part in it", steps_.front().name);
-    build.ptx = source.content = with_ascii_comments(source.content);
-    build.entries = ptx_entries(source.content);
+    build.ptx = source.content = ptx::with_ascii_comments(source.content);
+    build.entries = ptx::entries_of(source.content);
     source.entry = choose_entry(build.entries, source.entry);
     const Step& step = steps_.back().takes_ptx ? steps_.back() : missing_step();
     add_stage(build, run_step(step, source, arch, timeout_s));

@@ -30,7 +30,8 @@ struct Source {
   LineInfo line_info = LineInfo::none;
 };
 
-// Reads a .ptx, .cu or .cubin file. Throws an Error where it is missing, empty or of another kind.
+// Reads a .ptx, .cu, .cuh or .cubin file. Throws an Error where it is missing, empty or of another
+// kind.
 Source read_source(const fs::path& path);
 
 // The architecture that the source itself settles: a cubin's own, or a PTX file's a or f target.
@@ -46,6 +47,7 @@ struct Build {
   // Empty on success, when `cubin` is valid, is for the architecture and holds a kernel. Else it
   // names the stage that failed, with the compiler's own message.
   std::string error;
+  bool has_no_kernel = false;  // the error is only that: the source itself was accepted
   Bytes cubin;
   std::string ptx;                   // what the assembler was given, where there was such a stage
   std::vector<std::string> entries;  // all the source's kernels, mangled; `cubin` may hold just one

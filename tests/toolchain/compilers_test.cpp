@@ -2,8 +2,8 @@
 #include <rapidcheck.h>
 
 #include "helpers.hpp"
+#include "ptx/text.hpp"
 #include "toolchain/config.hpp"
-#include "toolchain/ptx_text.hpp"
 
 namespace workbench::toolchain {
 namespace {
@@ -54,7 +54,7 @@ TEST(Ptxas, TakesFilesAsEditorsSaveThem) {
 }
 
 TEST(Ptxas, OnlyGeneratedPtxHasItsVersionLowered) {
-  const std::string text = with_directive(ptx_header, ".version", "9.9") + ptx_kernel("k");
+  const std::string text = ptx::with_version(ptx_header, "9.9") + ptx_kernel("k");
   EXPECT_EQ(build_with("ptxas", {.name = "generated", .content = text}).error, "");
   EXPECT_CONTAINS(build_with("ptxas", source_file("k.ptx", text)).error,
                   "Unsupported .version 9.9");
@@ -154,6 +154,17 @@ TEST(Cuda, AHungNvrtcTimesOutAndTheNextBuildWorks) {
   EXPECT_EQ(nvrtc->build(cuda_file("b.cu", "#define VALUE 1\n"), sm_90, 300).error, "");
 }
 
+TEST(Cuda, AHeaderIsASource) {
+  const Source header = source_file("k.cuh", "#pragma once\n__global__ void k(int* p) { *p = 1; }");
+  for (const char* compiler : {"nvcc", "nvrtc"})
+    EXPECT_EQ(build_with(compiler, header).entries, Names{"_Z1kPi"}) << compiler;
+}
+
+TEST(Cuda, HavingNoKernelDiffersFromAnError) {
+  EXPECT_TRUE(build_with("nvrtc", source_file("a.cuh", "__device__ void f() {}")).has_no_kernel);
+  EXPECT_FALSE(build_with("nvrtc", source_file("b.cuh", "__device__ void f() {")).has_no_kernel);
+}
+
 TEST(Cuda, TheEntryInstantiatesATemplate) {
   Source source =
       source_file("k.cu", "template <int N> __global__ void fill(int* out) { *out = N; }");
@@ -181,7 +192,7 @@ TEST(Cuda, AFrontEndGetsNoCreditForPtx) {
 TEST(Source, BadFilesAreNamed) {
   EXPECT_CONTAINS(error_of([] { read_source("no.ptx"); }), "no.ptx: cannot read it");
   EXPECT_CONTAINS(error_of([] { source_file("k.cu", " \n"); }), "k.cu: the file is empty");
-  EXPECT_CONTAINS(error_of([] { source_file("k.txt", "x"); }), "not a .ptx, .cu or .cubin");
+  EXPECT_CONTAINS(error_of([] { source_file("k.txt", "x"); }), "not a .ptx, .cu, .cuh or .cubin");
   EXPECT_CONTAINS(error_of([] { source_file("k.cubin", "text"); }), "k.cubin");
 }
 
@@ -214,18 +225,11 @@ TEST(Spec, APlusInAPathOrAFlagIsNoChain) {
   EXPECT_EQ(make_toolchain("ptxas -arch=sm_86")->only_target(), Arch{86});
 }
 
-TEST(Text, QuotedWordsComeBackAndAnyTextIsSafeAsPtx) {
+TEST(Text, QuotedWordsComeBack) {
   EXPECT_TRUE(rc::check([](const Names& words) {
     Names quoted;
     for (const auto& word : words) quoted.push_back(shell_quote(word));
     RC_ASSERT(split_words(join(quoted, " "), "test") == words);
-  }));
-  EXPECT_TRUE(rc::check([] {
-    const auto piece =
-        rc::gen::element<std::string>("/*", "*/", "//", "\"", "\n", " ", "é", ".entry", "k");
-    const std::string text = join(*rc::gen::container<Names>(piece), "");
-    RC_ASSERT(with_ascii_comments(text).size() == text.size());
-    RC_ASSERT(ptx_entries(with_ascii_comments(text)) == ptx_entries(text));
   }));
 }
 
