@@ -78,7 +78,9 @@ void note_hidden_code(Signature& signature, const ptx::Module& module) {
     }
 }
 
-std::optional<u64> constant_bits(const Node& node, ptx::Type type) {
+std::optional<u64> constant_bits(const DataFlow& flow, const Node& node, ptx::Type type) {
+  // clang converts a null pointer as it does any other.
+  if (node.does(Action::convert_address)) return integer_at(flow, node, 1);
   if (node.kind != Kind::constant) return std::nullopt;
   const ptx::Operand& operand = *node.operand;
   using enum ptx::Operand::Kind;
@@ -99,7 +101,7 @@ std::vector<u64> tested_values(const DataFlow& flow, const NodeSet& copies, u32 
       if (!other || !(instruction.has(".eq") || instruction.has(".ne") || instruction.has(".equ") ||
                       instruction.has(".neu")))
         continue;
-      if (const auto bits = constant_bits(origin_of(flow, *other), instruction.type_of(1)))
+      if (const auto bits = constant_bits(flow, origin_of(flow, *other), instruction.type_of(1)))
         values.push_back(*bits & ~u64{0} >> (64 - 8 * size));
     }
   std::ranges::sort(values);

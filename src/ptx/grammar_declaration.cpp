@@ -47,7 +47,7 @@ bool take_attribute(Tokens& tokens, Declaration& declaration) {
   if (const auto space = parse_space(word); space && pointee && word == name_of(*space))
     pointee->space = *space;
   else if (word == ".ptr" && !pointee)
-    pointee.emplace();
+    pointee = Declaration::Pointee{};
   else if ((word == ".v2" || word == ".v4") && declaration.lanes == 1)
     declaration.lanes = word[2] - '0';
   else if (declaration.type == Type::none)

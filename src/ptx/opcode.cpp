@@ -57,6 +57,10 @@ constexpr Opcode opcodes[] = {
     {"wgmma.mma_async", matrix, Results::first, Typing::in_order, true},
     {"wgmma", effect, Results::none, Typing::same, true},
 
+    // Tensor memory.
+    {"tcgen05", effect, Results::none, Typing::same, true},
+    {"tcgen05.ld", effect, Results::first, Typing::same, true},
+
     // Memory.
     {"ld", load}, {"ldu", load}, {"multimem.ld_reduce", load},
     {"ldmatrix", load, Results::first, Typing::same, true},

@@ -142,7 +142,6 @@ std::string print(const Module& module) {
     if (!printer.text.empty()) printer.text += '\n';
     std::visit(printer, item.content);
   }
-  // A comment that never ends would take in the newline, and so grow with each printing.
   if (!printer.text.ends_with('\n')) printer.text += '\n';
   return std::move(printer.text);
 }
