@@ -1,5 +1,6 @@
 #include "ptx/bind.hpp"
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "base/text.hpp"
@@ -97,10 +98,11 @@ class Binder {
     const auto range = ranges_.find(name.substr(0, digits));
     const auto number = parse_unsigned(name.substr(digits));
     if (range == ranges_.end() || !number) return found;
-    for (auto it = range->second.rbegin(); it != range->second.rend(); ++it) {
-      if (found.first != nullptr && it->depth < found.first->depth) break;
-      if (*number < it->declaration->count) return {&*it, *number};
-    }
+    const auto it =
+        std::find_if(range->second.rbegin(), range->second.rend(),
+                     [&](const Binding& each) { return *number < each.declaration->count; });
+    if (it != range->second.rend() && (found.first == nullptr || it->depth >= found.first->depth))
+      return {&*it, *number};
     return found;
   }
 

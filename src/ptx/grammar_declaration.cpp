@@ -71,8 +71,15 @@ bool parse_declarator(Tokens tokens, Declaration& declaration) {
   if (tokens.empty()) return true;
   if (!take(tokens, "=") || tokens.empty()) return false;
   declaration.initializer = text_of(tokens);
+  int depth = 0, braces = 0;
+  for (const Token& token : tokens) {
+    depth += nesting_of(token);
+    if (token.is('{') || token.is('}')) braces += nesting_of(token);
+  }
   const Token& last = tokens.back();
-  return last.kind == Token::Kind::name || last.kind == Token::Kind::number || nesting_of(last) < 0;
+  return depth == 0 && braces == 0 &&
+         (last.kind == Token::Kind::name || last.kind == Token::Kind::number ||
+          nesting_of(last) < 0);
 }
 
 // False only where there is a list, and it is not understood.

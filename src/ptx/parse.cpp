@@ -111,10 +111,10 @@ class Parser {
     int depth = 0;
     do {
       depth += nesting_of(take());
+      if (last_.is(';') || (is_section && depth <= 0 && last_.is('}'))) return;
       // Only the ends of an initializer are needed, and one may have millions of tokens.
       if (depth > 0 && tokens_.size() > 1 && nesting_of(last_) == 0 && is_in_braces())
         tokens_.pop_back();
-      if (last_.is(';') || (is_section && depth <= 0 && last_.is('}'))) return;
     } while (next_.kind != Kind::end && !is_at_function() && !is_header_directive(next_));
   }
 

@@ -65,7 +65,8 @@ TEST(Parse, WhatIsNotKnownPassesThroughUntouched) {
   EXPECT_EQ(all_in<Instruction>(*module.find_function("k")).size(), 1);
   EXPECT_CONTAINS(print(module), item);
   EXPECT_CONTAINS(print(module), statement);
-  EXPECT_EQ(print(parse(".entry k() { ret;", "cut.ptx")), ".entry k() { ret;\n");
+  for (const std::string cut : {".entry k() { ret;", ".global .b8 x[] = {{1}, 2;"})
+    EXPECT_EQ(print(parse(cut, "cut.ptx")), cut + "\n");
 }
 
 TEST(Parse, DeepNestingDoesNotOverflowTheStack) {
