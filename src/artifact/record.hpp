@@ -74,6 +74,7 @@ struct Site {
   u32 offset = 0;             // in the kernel's code
   std::optional<u64> thread;  // counted through the whole grid, as --trace-thread takes it
   SourceLine source;
+  std::string kernel;  // mangled, to tell several launches apart; not stored
 };
 
 // Why a kernel did not pass.

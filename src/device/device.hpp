@@ -48,6 +48,14 @@ struct Launch {
   Bytes parameters;  // packed at the offsets that the cubin gives
 };
 
+// An instruction, and a thread that executed it.
+struct Site {
+  std::string instruction;
+  u32 offset = 0;             // in the kernel's code
+  std::optional<u64> thread;  // block after block, each counting x first, then y, then z
+  std::string kernel;
+};
+
 // A kernel did not run to a good end. The device is reset, and ready for the next.
 struct Fault : std::runtime_error {
   enum class Kind {
@@ -57,10 +65,27 @@ struct Fault : std::runtime_error {
     unsupported,  // this device cannot run it, which says nothing of the kernel
     refused,      // the launch does not fit: too many threads, or too much memory
   };
-  Fault(Kind fault_kind, const std::string& reason)
-      : std::runtime_error(reason), kind(fault_kind) {}
+  enum class Cause {
+    unknown,
+    out_of_bounds,
+    beyond_shared_memory,  // out of bounds there, as it also is in a block that is too large
+    misaligned,
+    uninitialised,
+    race,
+    bad_mask,
+    scoreboard,
+    illegal_instruction,
+    trap,
+    deadlock,
+  };
+
+  Fault(Kind fault_kind, const std::string& reason, Cause fault_cause = Cause::unknown)
+      : std::runtime_error(reason), kind(fault_kind), cause(fault_cause) {}
 
   Kind kind;
+  Cause cause;
+  std::optional<Site> site;
+  std::optional<Site> other;  // the other access of a race, or where a never-written value arose
 };
 
 // One launch, or several that belong together, timed as a unit.

@@ -25,6 +25,7 @@ void release_if_complete(Block& block, unsigned index) {
                             ? barrier.arrived_warps >= block.live_warps
                             : barrier.arrived_warps * warp_size >= barrier.expected_threads;
   if (!complete) return;
+  ++block.barriers_passed;
   const bool passed =
       barrier.mode == Barrier::Mode::all ? barrier.votes_against == 0 : barrier.votes_for != 0;
   if (barrier.waiting.size() == block.live_warps) block.races.order_all();
@@ -69,7 +70,7 @@ std::string describe_wait(const Warp& warp, const Path& path) {
   const Warp& warp = *block.running.front();
   const Path& path = warp.paths.front();
   fail(warp.program.steps[path.next - 1], warp, first_lane(path.lanes), FaultKind::timeout,
-       "barrier deadlock: it " + describe_wait(warp, path));
+       "barrier deadlock: it " + describe_wait(warp, path), Cause::deadlock);
 }
 
 }  // namespace
@@ -78,7 +79,8 @@ Block::Block(const Grid& launched, u64& counter)
     : grid(launched),
       executed(counter),
       shared(grid.shared_end),
-      races(grid.shared_end, grid.program.narrowest_shared_access, grid.warps_in_block) {}
+      races(grid.shared_end, grid.program.narrowest_shared_access,
+            grid.finds_races() ? grid.warps_in_block : 1) {}
 
 void Block::start(u64 index_in_grid) {
   executed_before = executed;

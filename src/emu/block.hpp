@@ -38,6 +38,8 @@ struct Block {
   std::array<Barrier, 16> barriers;
   u32 barriers_in_use = 0;  // a bit for each that a warp has arrived at
 
+  u32 barriers_passed = 0;  // only its changes matter
+  u64 shared_reach = 0;     // the end of the furthest access to shared memory, over all blocks
   u32 started_warps = 0, live_warps = 0;
   std::vector<std::unique_ptr<Warp>> running, spare;
 };

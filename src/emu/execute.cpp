@@ -5,6 +5,7 @@
 #include "emu/ops/simd.hpp"
 #include "emu/paths.hpp"
 #include "emu/trace.hpp"
+#include "emu/watch.hpp"
 
 namespace workbench::emu {
 namespace {
@@ -115,7 +116,7 @@ void run_step(Warp& warp) {
   if (warp.executing == 0) return;
   if (facts.whole_warp && warp.executing != all_lanes)
     fail(step, warp, first_lane(warp.executing), FaultKind::hazard,
-         "all 32 lanes of a warp must execute this together");
+         "all 32 lanes of a warp must execute this together", Cause::bad_mask);
 
   const bool partial = warp.executing != warp.live && !facts.writes.empty();
   if (partial) save_results(warp, facts.writes);
@@ -123,17 +124,22 @@ void run_step(Warp& warp) {
   if (partial) restore_idle_lanes(warp, facts.writes);
 }
 
+template <bool Watched>
 void run_path(Warp& warp) {
   const Facts* const facts = warp.program.facts.data();
   const bool may_hurry = warp.program.scoreboard_proven;
   u64 steps = 0;
   while (warp.active != 0) {
-    const Stretch& stretch = facts[warp.next].stretch;
+    const u32 first = warp.next;
+    const Stretch& stretch = facts[first].stretch;
     if (stretch.length != 0 && may_hurry && try_stretch(warp, stretch)) {
       steps += stretch.length;
+      if constexpr (Watched) warp.grid.watch->cover(first, stretch.length);
     } else {
       run_step(warp);
       ++steps;
+      if constexpr (Watched)
+        warp.grid.watch->cover(first, warp.executing != 0 || facts[first].flow == Flow::control);
     }
   }
   warp.block.executed += steps;
@@ -170,8 +176,11 @@ bool is_traced(const Warp& warp) {
 }  // namespace
 
 bool run_warp(Warp& warp) {
-  static const auto run_untraced_path = vectorised<run_path>();
-  const auto run = is_traced(warp) ? run_traced_path : run_untraced_path;
+  static const auto run_untraced_path = vectorised<run_path<false>>();
+  static const auto run_watched_path = vectorised<run_path<true>>();
+  const auto run = warp.grid.watch != nullptr ? run_watched_path
+                   : is_traced(warp)          ? run_traced_path
+                                              : run_untraced_path;
   bool moved = false;
   warp.patience = branches_in_turn;
   while (warp.active != 0 || (warp.patience > 0 && resume_path(warp))) {

@@ -10,6 +10,7 @@
 #include "base/interrupt.hpp"
 #include "base/parallel.hpp"
 #include "emu/block.hpp"
+#include "emu/watch.hpp"
 
 namespace workbench::emu {
 namespace {
@@ -130,11 +131,12 @@ device::Dim3 position_in(device::Dim3 shape, u64 index) {
 }
 
 Grid::Grid(const Module& loaded, const Program& decoded, const device::Launch& launch,
-           GlobalMemory& global, const Options& chosen)
+           GlobalMemory& global, const Options& chosen, Watch* watching)
     : module(loaded),
       program(decoded),
       memory(global),
       options(chosen),
+      watch(watching),
       shape(launch.grid),
       block_shape(launch.block),
       warps_in_block((block_shape.count() + warp_size - 1) / warp_size),
@@ -149,6 +151,8 @@ Grid::Grid(const Module& loaded, const Program& decoded, const device::Launch& l
     z[thread % warp_size] = at.z;
   }
 }
+
+bool Grid::finds_races() const { return watch == nullptr || watch->finds_races(); }
 
 u64 run_grid(const Grid& grid, double deadline_s) {
   if (grid.program.blocks_in_order) return run_in_order(grid, deadline_s);

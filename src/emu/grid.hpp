@@ -8,15 +8,20 @@
 
 namespace workbench::emu {
 
+class Watch;
+
 // One launch: all that its blocks have in common. Only global memory changes while they run.
 struct Grid {
   Grid(const Module& module, const Program& program, const device::Launch& launch,
-       GlobalMemory& memory, const Options& options);
+       GlobalMemory& memory, const Options& options, Watch* watch = nullptr);
+
+  bool finds_races() const;
 
   const Module& module;
   const Program& program;
   GlobalMemory& memory;
   const Options& options;
+  Watch* watch;  // null unless it is a survey
 
   device::Dim3 shape, block_shape;
   u32 warps_in_block;

@@ -84,7 +84,8 @@ Decode find_decoder(std::string_view opcode) {
 
 void report_failure(const Step& step, Warp& warp) {
   const Facts& facts = warp.program.facts[step.index];
-  fail(step, warp, first_lane(warp.executing), facts.failure_kind, facts.failure);
+  fail(step, warp, first_lane(warp.executing), facts.failure_kind, facts.failure,
+       facts.failure_cause);
 }
 
 void make_failure(Program& program, u32 index, Kind kind, std::string cause) {
@@ -94,6 +95,7 @@ void make_failure(Program& program, u32 index, Kind kind, std::string cause) {
            .guard_inverted = facts.guard_inverted,
            .control = facts.control,
            .failure_kind = kind,
+           .failure_cause = kind == Kind::unsupported ? Cause::unknown : Cause::illegal_instruction,
            .failure = std::move(cause)};
   program.steps[index].action = report_failure;
 }

@@ -98,6 +98,7 @@ struct Facts {
 
   // Why executing it ends the launch, where it could not be decoded.
   device::Fault::Kind failure_kind = device::Fault::Kind::unsupported;
+  device::Fault::Cause failure_cause = device::Fault::Cause::unknown;
   std::string failure;
 
   bool guarded() const { return guard != predicate_true || guard_inverted; }
@@ -111,6 +112,7 @@ struct ConstantRow {
 
 struct Program {
   sass::Listing listing;  // for messages
+  std::string name;
   std::vector<Step> steps;
   std::vector<Facts> facts;
 
@@ -123,7 +125,7 @@ struct Program {
   bool polls = false;              // a loop reads memory that another warp may be changing
   bool draws_tickets = false;      // it uses the result of an atomic that may be in shared memory
   u8 copy_barriers = 0;            // the scoreboard barriers that asynchronous copies release
-  u32 narrowest_shared_access = 4;
+  u32 narrowest_shared_access = 4, narrowest_global_access = 4;
 };
 
 // Never fails: an instruction that cannot run says why when it is executed.

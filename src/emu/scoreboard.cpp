@@ -18,7 +18,8 @@ bool has(const std::vector<Slot>& slots, Slot slot) {
   const sass::Instruction& instruction = warp.program.listing[earlier];
   fail(step, warp, first_lane(lanes), FaultKind::hazard,
        fmt::format("scoreboard hazard: {} is {} with no wait for `{}` at {:#06x} to {} it",
-                   slot_name(slot), access, instruction.text, instruction.offset, unfinished));
+                   slot_name(slot), access, instruction.text, instruction.offset, unfinished),
+       Cause::scoreboard, site_of(warp, earlier, {}));
 }
 
 }  // namespace

@@ -229,7 +229,8 @@ void check_need(const Step& step, Warp& warp, const Need& need) {
 void fail_unwritten(const Step& step, const Warp& warp, unsigned lane, Origin origin,
                     Need::Use use) {
   fail(step, warp, lane, FaultKind::hazard,
-       fmt::format("{} reaches {}", describe(origin, warp.program), describe(use)));
+       fmt::format("{} reaches {}", describe(origin, warp.program), describe(use)),
+       Cause::uninitialised, site_of(warp, origin.step, {}));
 }
 
 }  // namespace workbench::emu

@@ -52,16 +52,27 @@ std::string describe_thread(const Grid& grid, u32 thread) {
   return "thread " + describe_position(thread, grid.block_shape);
 }
 
+device::Site site_of(const Warp& warp, u32 step, std::optional<u32> thread) {
+  const sass::Instruction& instruction = warp.program.listing[step];
+  device::Site site{instruction.text, instruction.offset, {}, warp.program.name};
+  if (thread) site.thread = warp.block.index * warp.grid.block_shape.count() + *thread;
+  return site;
+}
+
 void fail(const Step& step, const Warp& warp, unsigned lane, FaultKind kind,
-          std::string_view cause) {
-  const sass::Listing& listing = warp.program.listing;
+          std::string_view reason, Cause cause, std::optional<device::Site> other) {
+  std::optional<device::Site> site;
+  if (step.index < warp.program.listing.size()) site = site_of(warp, step.index, warp.thread(lane));
   const std::string place =
-      step.index < listing.size()
-          ? fmt::format("`{}` at {:#06x}, ", listing[step.index].text, listing[step.index].offset)
-          : "";
-  throw device::Fault(kind, fmt::format("{}: {}{} of block {}", cause, place,
-                                        describe_thread(warp.grid, warp.thread(lane)),
-                                        describe_position(warp.block.index, warp.grid.shape)));
+      site ? fmt::format("`{}` at {:#06x}, ", site->instruction, site->offset) : "";
+  device::Fault fault(kind,
+                      fmt::format("{}: {}{} of block {}", reason, place,
+                                  describe_thread(warp.grid, warp.thread(lane)),
+                                  describe_position(warp.block.index, warp.grid.shape)),
+                      cause);
+  fault.site = std::move(site);
+  fault.other = std::move(other);
+  throw fault;
 }
 
 }  // namespace workbench::emu

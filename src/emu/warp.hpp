@@ -17,6 +17,7 @@ struct Block;
 struct Grid;
 
 using FaultKind = device::Fault::Kind;
+using Cause = device::Fault::Cause;
 
 // Lanes that stand at the same step while others of their warp run.
 struct Path {
@@ -94,8 +95,12 @@ struct Warp {
 // "thread 3", or "thread (3,1,0)" in a block of more dimensions.
 std::string describe_thread(const Grid& grid, u32 thread);
 
+// A step, as that thread of the warp's block executed it.
+device::Site site_of(const Warp& warp, u32 step, std::optional<u32> thread);
+
 // Ends the launch, naming the instruction, its offset, the thread and the cause.
 [[noreturn]] void fail(const Step& step, const Warp& warp, unsigned lane, FaultKind kind,
-                       std::string_view cause);
+                       std::string_view reason, Cause cause = Cause::unknown,
+                       std::optional<device::Site> other = {});
 
 }  // namespace workbench::emu

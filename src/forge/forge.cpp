@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "ptx/text.hpp"
 #include "toolchain/forge.hpp"
-#include "toolchain/ptx_text.hpp"
 
 namespace workbench::forge {
 namespace {
@@ -14,10 +14,10 @@ using artifact::Verdict;
 using Records = std::vector<Record>;
 
 // Forge writes `.target sm_120` whatever the code needs, so its PTX has no say in this.
-Arch arch_for(const Toolchains& toolchains, const Settings& settings) {
+Arch arch_for(const suite::Toolchains& toolchains, const suite::Settings& settings) {
   if (settings.arch) return *settings.arch;
-  Devices devices(settings.device);
-  return choose_arch({}, toolchains, settings, devices);
+  suite::Devices devices(settings.device);
+  return suite::choose_arch({}, toolchains, settings, devices);
 }
 
 // A stage passes only if it does for every kernel of the file.
@@ -35,7 +35,7 @@ ForgeStage build_stage(std::string name, const Records& records, bool is_baselin
   return stage;
 }
 
-ForgeStage check_stage(const Result& result) {
+ForgeStage check_stage(const suite::Result& result) {
   ForgeStage stage{.name = "gpu_correctness", .status = "PASS", .duration_ms = result.check_ms};
   for (const auto& record : result.run.records) {
     if (record.verdict == Verdict::pass || stage.status == "FAIL") continue;
@@ -46,15 +46,14 @@ ForgeStage check_stage(const Result& result) {
   return stage;
 }
 
-Result failed_run(const workload::Manifest& target, const std::string& error,
-                  const Toolchains& toolchains, const Settings& settings) {
-  Result result{start_run(toolchains, settings)};
+suite::Result failed_run(const workload::Manifest& target, const std::string& error,
+                         const suite::Toolchains& toolchains, const suite::Settings& settings) {
+  suite::Result result{suite::start_run(toolchains, settings)};
   result.run.records.push_back({.kernel = target.name,
                                 .display = target.description,
                                 .entry = target.entry,
-                                .source = target.source.name,
-                                .verdict = Verdict::build_fail,
-                                .reason = error});
+                                .source = target.source.name});
+  record_decision(verify::decide({verify::Kind::build, error}), result.run.records.back());
   return result;
 }
 
@@ -62,12 +61,11 @@ Result failed_run(const workload::Manifest& target, const std::string& error,
 
 toolchain::Source forge_ptx(std::string_view ptx, const fs::path& fg_path, Arch arch) {
   return {.name = fg_path.filename().replace_extension(".ptx"),
-          .content = toolchain::with_directive(toolchain::with_ascii_comments(ptx), ".target",
-                                               arch.name())};
+          .content = ptx::with_target(ptx::with_ascii_comments(ptx), arch)};
 }
 
-ForgeResult run_forge_target(workload::Manifest target, Settings settings) {
-  const Toolchains toolchains(settings);
+ForgeResult run_forge_target(workload::Manifest target, suite::Settings settings) {
+  const suite::Toolchains toolchains(settings);
   const std::string fg_path = target.source.name;
   const toolchain::ForgeBuild build = toolchain::compile_forge(fg_path, settings.build_timeout_s);
   artifact::ForgeTrail trail{.target = target.name,
@@ -82,7 +80,7 @@ ForgeResult run_forge_target(workload::Manifest target, Settings settings) {
   settings.arch = arch_for(toolchains, settings);
   target.source = forge_ptx(build.ptx, fg_path, *settings.arch);
   trail.ptx = target.source.content;
-  Result result = run_kernels({target}, settings);
+  suite::Result result = suite::run_kernels({target}, settings);
 
   Records& records = result.run.records;
   const auto stubs = toolchain::stubbed_calls(build.ptx);

@@ -6,7 +6,7 @@
 namespace workbench::forge {
 
 struct ForgeResult {
-  Result result;
+  suite::Result result;
   artifact::ForgeTrail trail;
 };
 
@@ -15,6 +15,6 @@ toolchain::Source forge_ptx(std::string_view ptx, const fs::path& fg_path, Arch 
 
 // Compiles a Forge target to PTX, then runs that as any other kernel. Where Forge fails, the run
 // holds one BUILD_FAIL.
-ForgeResult run_forge_target(workload::Manifest target, Settings settings);
+ForgeResult run_forge_target(workload::Manifest target, suite::Settings settings);
 
 }  // namespace workbench::forge

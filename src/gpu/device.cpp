@@ -184,8 +184,9 @@ class WorkerGpu final : public Gpu, private device::Stopwatch {
     const auto status = reply.take<Status>();
     if (status == Status::ok) return reply;
     const auto kind = reply.take<Fault::Kind>();
+    const auto cause = reply.take<Fault::Cause>();
     const auto reason = reply.take<std::string>();
-    throw Fault(kind, status == Status::fatal ? reason + last_words(stop()) : reason);
+    throw Fault(kind, status == Status::fatal ? reason + last_words(stop()) : reason, cause);
   }
 
   Command command_;

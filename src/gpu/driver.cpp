@@ -29,10 +29,13 @@ Function<Result, const char**> error_text{"cuGetErrorString"};
 Fault fault_for(Result result, const char* symbol) {
   switch (result) {
     case Result::illegal_address:
-      return {Fault::Kind::crash, "out of bounds: it read or wrote outside every buffer"};
+      return {Fault::Kind::crash, "out of bounds: it read or wrote outside every buffer",
+              Fault::Cause::out_of_bounds};
     case Result::misaligned_address:
-      return {Fault::Kind::crash, "it read or wrote at a misaligned address"};
-    case Result::assertion_failed: return {Fault::Kind::crash, "an assertion failed"};
+      return {Fault::Kind::crash, "it read or wrote at a misaligned address",
+              Fault::Cause::misaligned};
+    case Result::assertion_failed:
+      return {Fault::Kind::crash, "an assertion failed", Fault::Cause::trap};
     case Result::launch_failed:
       return {Fault::Kind::crash, "it trapped or faulted: " + describe(result)};
     case Result::launch_timeout: return {Fault::Kind::timeout, "the display's watchdog ended it"};

@@ -117,7 +117,8 @@ struct Memory::Checked {
     const auto fault = [&](std::string_view side, s64 offset) {
       return Fault(Fault::Kind::crash,
                    fmt::format("out of bounds: it wrote {} of {}, at byte {} of {}", side, label,
-                               offset, buffer.size));
+                               offset, buffer.size),
+                   Fault::Cause::out_of_bounds);
     };
     for (u64 i = 0; i < slack_bytes(); ++i)
       if (found[front_bytes + i] != canary[front_bytes + i])

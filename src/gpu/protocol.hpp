@@ -21,7 +21,7 @@ enum class Request : u8 {
   wait,  // for the writes to leave the staging area, as they have after any reply
 };
 
-// The start of a reply. The last two go on with a Fault's kind and reason.
+// The start of a reply. The last two go on with a Fault's kind, cause and reason.
 enum class Status : u8 {
   ok,
   fault,  // the worker has reset itself

@@ -111,7 +111,7 @@ class Session {
     } catch (const Fault& fault) {
       const bool usable = cu::stream_synchronize.attempt(stream_.get()) == cu::Result::success;
       if (usable) reset();
-      return pack(usable ? Status::fault : Status::fatal, fault.kind,
+      return pack(usable ? Status::fault : Status::fatal, fault.kind, fault.cause,
                   std::string_view(fault.what()));
     }
   }
@@ -206,7 +206,7 @@ void serve(u32 index) {
       if (const auto reply = session.answer(MessageReader(std::move(*message))))
         channel.send(*reply);
   } catch (const Fault& fault) {
-    channel.send(pack(Status::fatal, fault.kind, std::string_view(fault.what())));
+    channel.send(pack(Status::fatal, fault.kind, fault.cause, std::string_view(fault.what())));
   }
   _exit(0);
 }

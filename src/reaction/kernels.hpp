@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "workload/argument.hpp"
 #include "reaction/model.hpp"
+#include "workload/case.hpp"
 
 // PTX for one side and one set of rates. None of it needs the side to be a multiple of anything.
 namespace workbench::reaction {

@@ -1,7 +1,5 @@
 #include "reaction/oracle.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 
@@ -54,28 +52,21 @@ Fields advance_precisely(const Fields& start, const Rates& rates, u32 steps) {
   return {start.side, {u.begin(), u.end()}, {v.begin(), v.end()}};
 }
 
-Agreement compare_fields(const Fields& got, const Fields& expected) {
+double largest_error(const Fields& got, const Fields& expected) {
+  double largest = 0;
+  for (const auto field : {&Fields::u, &Fields::v})
+    for (u64 at = 0; at < got.u.size(); ++at) {
+      const double gap = std::abs((got.*field)[at] - (expected.*field)[at]);
+      largest = std::max<double>(largest, std::isnan(gap) ? INFINITY : gap);
+    }
+  return largest;
+}
+
+double tolerance_for(const Fields& expected) {
   float largest = 1;
   for (const auto field : {&Fields::u, &Fields::v})
     for (const float cell : expected.*field) largest = std::max(largest, std::abs(cell));
-
-  Agreement agreement{.tolerance = 1e-5 * largest};
-  for (const auto field : {&Fields::u, &Fields::v}) {
-    const std::vector<float>&ours = got.*field, &theirs = expected.*field;
-    for (u64 at = 0; at < ours.size(); ++at) {
-      const double gap = std::abs(ours[at] - theirs[at]), error = std::isnan(gap) ? INFINITY : gap;
-      agreement.max_abs_error = std::max(agreement.max_abs_error, error);
-      if (error <= agreement.tolerance) continue;
-      if (!agreement.mismatch)
-        agreement.mismatch = {.argument = field == &Fields::u ? 0U : 1U,
-                              .total = 2 * ours.size(),
-                              .index = at,
-                              .got = fmt::format("{}", ours[at]),
-                              .expected = fmt::format("{}", theirs[at])};
-      ++agreement.mismatch->count;
-    }
-  }
-  return agreement;
+  return 1e-5 * largest;
 }
 
 }  // namespace workbench::reaction

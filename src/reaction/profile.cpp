@@ -14,7 +14,6 @@ namespace workbench::reaction {
 namespace {
 
 using artifact::Record;
-using artifact::Verdict;
 
 constexpr u64 shortest_horizon = 16;
 
@@ -30,8 +29,9 @@ void require_memory(u32 side, const device::Info& info) {
                             std::floor(std::sqrt(free_bytes / cell_bytes))));
   };
   require(4, info.free_bytes, "on the " + info.name);
-  // The start, the oracle's two pairs and a result; the emulator's buffers are here too.
-  require(info.kind == "emu" ? 12 : 8, u64{1} * sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
+  // The start, the oracle's pair and a result, each of those twice; the emulator's buffers are here
+  // too.
+  require(info.kind == "emu" ? 14 : 10, u64{1} * sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
           "on the host, for the oracle");
 }
 
@@ -43,7 +43,6 @@ Record describe_build(const Entry& entry, const Problem& problem, Arch arch) {
       .entry = variant.main().generated.entry,
       .source = "(generated)",
       .arch = arch.name(),
-      .reason = variant.error(),
       .launch = {"--side", std::to_string(problem.side), "--steps", std::to_string(problem.steps),
                  "--variant", variant.name, "--feed", fmt::format("{}", problem.rates.feed),
                  "--kill", fmt::format("{}", problem.rates.kill)}};
@@ -60,11 +59,11 @@ Record describe_build(const Entry& entry, const Problem& problem, Arch arch) {
                                {"steps_per_launch", variant.depth()},
                                {"compile_ns", std::llround(compile_ms * 1e6)},
                                {"ptx_bytes", ptx_bytes}});
-  if (record.reason.empty()) {
+  if (variant.error().empty()) {
     record.candidate = measure(variant.main().program(), variant.main().source);
     record.extra.set("regs", record.candidate->regs);
   } else {
-    record.verdict = Verdict::build_fail;
+    record_decision(verify::decide({verify::Kind::build, variant.error()}), record);
   }
   if (entry.baseline) record.baseline_error = entry.baseline->error();
   if (entry.baseline && record.baseline_error.empty())
@@ -83,8 +82,8 @@ std::string flaw_of(const Entry& entry) {
   return flaw.empty() && entry.baseline ? flaw_in(*entry.baseline) : flaw;
 }
 
-std::vector<Entry> build_entries(const Request& request, const Toolchains& toolchains, Arch arch,
-                                 const Settings& settings) {
+std::vector<Entry> build_entries(const Request& request, const suite::Toolchains& toolchains,
+                                 Arch arch, const suite::Settings& settings) {
   const bool picks_one = request.variant == "auto";
   std::vector<std::string> names = {request.variant};
   if (picks_one) names = variants_by_speed(request.problem);
@@ -120,29 +119,30 @@ u32 horizon_of(const std::vector<Entry>& entries, u64 steps) {
 
 }  // namespace
 
-Result profile(const Request& request, Settings settings) {
-  Devices devices(settings.device);
-  const Toolchains toolchains(settings);
-  const Arch arch = choose_arch({}, toolchains, settings, devices);
+suite::Result profile(const Request& request, suite::Settings settings) {
+  suite::Devices devices(settings.device);
+  const suite::Toolchains toolchains(settings);
+  const Arch arch = suite::choose_arch({}, toolchains, settings, devices);
   if (settings.mode == "auto") settings.mode = devices.uses_gpu_for(arch) ? "bench" : "correct";
-  const auto why_not = why_not_run(arch, settings, devices);
-  const Devices::Lease lease = why_not ? Devices::Lease{} : devices.lease(arch);
+  const auto why_not = suite::why_not_run(arch, settings, devices);
+  const suite::Devices::Lease lease = why_not ? suite::Devices::Lease{} : devices.lease(arch);
   if (!why_not) require_memory(request.problem.side, lease.device->info());
   if (request.problem.side > largest_side)
     throw Error("--side", "the side is too large", fmt::format("the largest is {}", largest_side));
 
   std::vector<Entry> entries = build_entries(request, toolchains, arch, settings);
-  Result result{start_run(toolchains, settings)};
+  suite::Result result{suite::start_run(toolchains, settings)};
   std::optional<Profiler> profiler;
   try {
     for (auto& entry : entries) {
-      if (entry.record.candidate && why_not) entry.record.reason = *why_not;
+      if (entry.record.candidate && why_not)
+        record_decision(verify::decide({verify::Kind::not_run, *why_not}), entry.record);
       if (entry.record.candidate && !why_not) {
         if (!profiler)
           profiler.emplace(request, settings, *lease.device, arch,
                            horizon_of(entries, request.problem.steps));
         profiler->complete(entry, static_cast<u32>(entries.size()));
-        result.run.device = describe(lease.device->info());
+        result.run.device = suite::describe(lease.device->info());
       }
       result.run.records.push_back(std::move(entry.record));
     }

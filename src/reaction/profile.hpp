@@ -21,6 +21,6 @@ struct Request {
 // Builds each variant, checks it against the oracle, runs all the steps and times it: a record for
 // each. The mode "auto" becomes "bench" on a GPU, and "correct" elsewhere. Throws an Error, before
 // any work, where the fields do not fit in memory.
-Result profile(const Request& request, Settings settings);
+suite::Result profile(const Request& request, suite::Settings settings);
 
 }  // namespace workbench::reaction

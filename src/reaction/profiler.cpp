@@ -24,18 +24,24 @@ artifact::Timing per_step(artifact::Timing timing, u32 steps) {
   return timing;
 }
 
-template <typename Body>
-std::optional<Failure> guarded(Body body) {
-  try {
-    return body();
-  } catch (const device::Fault& fault) {
-    return failure_of(fault);
-  }
+workload::Outputs as_outputs(const Fields& fields) {
+  workload::Outputs outputs;
+  for (const ByteSpan bytes : {bytes_of_cells(fields.u), bytes_of_cells(fields.v)})
+    outputs.push_back({Bytes(bytes.begin(), bytes.end())});
+  return outputs;
+}
+
+workload::Case case_of(u32 side) {
+  workload::Case which;
+  for (const u32 field : {0, 1})
+    which.buffers.push_back({field == 0 ? "u" : "v", field, workload::Role::out,
+                             workload::Type::f32, u64{side} * side});
+  return which;
 }
 
 }  // namespace
 
-Profiler::Profiler(const Request& request, const Settings& settings, device::Device& device,
+Profiler::Profiler(const Request& request, const suite::Settings& settings, device::Device& device,
                    Arch arch, u32 horizon)
     : request_(request),
       problem_(request.problem),
@@ -51,57 +57,69 @@ void Profiler::complete(Entry& entry, u32 comparisons) {
   record.device = device_.info().kind;
   if (record.baseline) {
     Record scratch;
-    if (const auto failure = guarded([&] { return check(*entry.baseline, scratch); }))
-      record.baseline_error = fmt::format("{}: {}", name_of(failure->verdict), failure->reason);
+    if (const auto decision = check(*entry.baseline, scratch); decision.verdict != Verdict::pass)
+      record.baseline_error = fmt::format("{}: {}", name_of(decision.verdict), decision.reason);
   }
-  auto failure = guarded([&] { return check(entry.candidate, record); });
-  if (!failure) failure = guarded([&] { return run_and_time(entry, comparisons); });
-  record.verdict = failure ? failure->verdict : Verdict::pass;
-  record.reason = failure ? failure->reason : "";
+  const verify::Decision decision = check(entry.candidate, record);
+  record_decision(decision, record);
+  if (decision.verdict != Verdict::pass) return;
+  std::optional<verify::Failure> failure;
+  try {
+    failure = run_and_time(entry, comparisons);
+  } catch (const device::Fault& fault) {
+    failure = verify::failure_of(fault);
+  }
+  if (failure) record_decision(decide(*failure), record);
 }
 
 void Profiler::show(std::string_view text) const {
   if (settings_.on_progress) settings_.on_progress(text);
 }
 
-std::optional<Failure> Profiler::check(const Variant& variant, Record& record) {
+verify::Decision Profiler::check(const Variant& variant, Record& record) {
   show(fmt::format("{}: checking {} steps against the oracle", variant.name, horizon_));
   if (!expected_) expected_ = advance(start_, problem_.rates, horizon_);
   if (!is_finite(*expected_))
-    return Failure{
-        Verdict::skipped,
-        fmt::format(
-            "the model itself overflows within {} steps; choose another start, or other rates",
-            horizon_)};
-
-  Simulation simulation(device_, start_, device::Guard::checked, settings_.timeout_s);
-  simulation.poison_spare_pair();
-  simulation.run(variant, variant.covering(horizon_));
-  const auto [error, tolerance, mismatch] = compare_fields(simulation.read(), *expected_);
-  record.extra.set("load_ns", std::llround(simulation.load_s() * 1e9))
-      .set("checked_steps", horizon_);
-  record.extra.set("max_abs_error", error).set("tolerance", tolerance);
-  if (mismatch && is_rounding(error))
-    return Failure{Verdict::skipped,
-                   fmt::format("the error is {:.2g}, but from this start rounding alone grows as "
-                               "large; choose a smoother one",
-                               error)};
-  record.checked_against = "reference";
-  record.mismatch = mismatch;
-  if (!mismatch) return std::nullopt;
-  return Failure{Verdict::wrong,
-                 fmt::format("{} at row {}, column {} after {} steps: got {}, expected {} ({} of "
-                             "{} cells differ by over {:.2g})",
-                             mismatch->argument == 0 ? "u" : "v", mismatch->index / problem_.side,
-                             mismatch->index % problem_.side, horizon_, mismatch->got,
-                             mismatch->expected, mismatch->count, mismatch->total, tolerance)};
+    return verify::decide(
+        {verify::Kind::undecided,
+         fmt::format(
+             "the model itself overflows within {} steps; choose another start, or other rates",
+             horizon_)});
+  verify::Observation seen;
+  double error = 0;
+  try {
+    Simulation simulation(device_, start_, device::Guard::checked, settings_.timeout_s);
+    simulation.poison_spare_pair();
+    simulation.run(variant, variant.covering(horizon_));
+    const Fields got = simulation.read();
+    error = largest_error(got, *expected_);
+    seen.outputs = as_outputs(got);
+    record.extra.set("load_ns", std::llround(simulation.load_s() * 1e9));
+  } catch (const device::Fault& fault) {
+    return decide(verify::failure_of(fault));
+  }
+  const double tolerance = tolerance_for(*expected_);
+  record.extra.set("checked_steps", horizon_)
+      .set("max_abs_error", error)
+      .set("tolerance", tolerance);
+  const double rounding = error > tolerance ? own_error() : 0;
+  const workload::Outputs expected = as_outputs(*expected_);
+  verify::Decision decision =
+      decide(case_of(problem_.side), {}, seen, {.reference = &expected, .own_error = rounding},
+             {{{0, tolerance}}});
+  if (const auto& mismatch = decision.mismatch)
+    decision.reason = fmt::format(
+        "{} at row {}, column {} after {} steps: got {}, expected {} ({} of "
+        "its {} cells differ by over {:.2g})",
+        mismatch->argument == 0 ? "u" : "v", mismatch->index / problem_.side,
+        mismatch->index % problem_.side, horizon_, mismatch->got, mismatch->expected,
+        mismatch->count, mismatch->total, tolerance);
+  return decision;
 }
 
-// Whether the oracle's own rounding, as double precision shows it, is of that order.
-bool Profiler::is_rounding(double error) const {
-  constexpr double same_order = 10;
-  const Fields precise = advance_precisely(start_, problem_.rates, horizon_);
-  return error <= same_order * compare_fields(*expected_, precise).max_abs_error;
+// The oracle's own rounding, as double precision shows it.
+double Profiler::own_error() const {
+  return largest_error(*expected_, advance_precisely(start_, problem_.rates, horizon_));
 }
 
 // Launches go in batches that grow to a fifth of a second, between which progress is shown.
@@ -124,17 +142,18 @@ void Profiler::run_steps(Simulation& simulation, const Variant& variant, bool sh
   }
 }
 
-std::optional<Failure> Profiler::run_and_time(Entry& entry, u32 comparisons) {
+std::optional<verify::Failure> Profiler::run_and_time(Entry& entry, u32 comparisons) {
   Simulation simulation(device_, start_, device::Guard::plain, settings_.timeout_s);
   const bool is_first = !std::exchange(has_run_, true);
   run_steps(simulation, entry.candidate, is_first && request_.on_frame);
   const Fields end = simulation.read();
   if (is_first && request_.on_end) request_.on_end(end);
   if (!is_finite(end))
-    return Failure{Verdict::skipped,
-                   fmt::format("the first {} steps are right, but the fields are not finite "
-                               "after {}; the model may be unstable at these rates",
-                               horizon_, problem_.steps)};
+    return verify::Failure{
+        verify::Kind::undecided,
+        fmt::format("the first {} steps are right, but the fields are not finite "
+                    "after {}; the model may be unstable at these rates",
+                    horizon_, problem_.steps)};
   if (settings_.times() && device_.stopwatch() != nullptr)
     add_times(simulation, entry, comparisons);
   return std::nullopt;
@@ -143,16 +162,17 @@ std::optional<Failure> Profiler::run_and_time(Entry& entry, u32 comparisons) {
 void Profiler::add_times(Simulation& simulation, Entry& entry, u32 comparisons) {
   show(entry.candidate.name + ": timing");
   Record& record = entry.record;
-  const TimingOptions options{.conditions = {settings_.cold},
-                              .repeat = settings_.repeat,
-                              .comparisons = comparisons,
-                              .seed = settings_.seed,
-                              .timeout_s = settings_.timeout_s};
+  const timing::TimingOptions options{.conditions = {settings_.cold},
+                                      .repeat = settings_.repeat,
+                                      .comparisons = comparisons,
+                                      .seed = settings_.seed,
+                                      .timeout_s = settings_.timeout_s};
   const bool is_paired = record.baseline && record.baseline_error.empty();
   const device::Workload baseline =
       is_paired ? simulation.round_trip(entry.baseline->main()) : device::Workload{};
-  const Timed timed = time_workloads(device_, simulation.round_trip(entry.candidate.main()),
-                                     is_paired ? &baseline : nullptr, options);
+  const timing::Timed timed =
+      timing::time_workloads(device_, simulation.round_trip(entry.candidate.main()),
+                             is_paired ? &baseline : nullptr, options);
   const u32 steps = 2 * entry.candidate.depth();
   const artifact::Timing step = per_step(timed.candidate, steps);
   record.candidate->timing = step;
@@ -170,7 +190,8 @@ void Profiler::add_times(Simulation& simulation, Entry& entry, u32 comparisons) 
   record.extra.set("cell_steps_per_s", 1e6 * cells / step.median_us);
   if (!copy_->error.empty()) return record.notes.push_back("no copy ceiling: " + copy_->error);
   const double copy_us =
-      time_workloads(device_, simulation.round_trip(*copy_), nullptr, options).candidate.median_us /
+      timing::time_workloads(device_, simulation.round_trip(*copy_), nullptr, options)
+          .candidate.median_us /
       2;
   record.extra.set("copy_cell_steps_per_s", 1e6 * cells / copy_us)
       .set("copy_ratio", copy_us / step.median_us);

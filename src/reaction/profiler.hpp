@@ -2,7 +2,7 @@
 
 #include "reaction/profile.hpp"
 #include "reaction/simulation.hpp"
-#include "verify/rig.hpp"
+#include "verify/decide.hpp"
 
 namespace workbench::reaction {
 
@@ -17,23 +17,23 @@ struct Entry {
 class Profiler {
  public:
   // `horizon` is the number of steps after which they are compared with the oracle.
-  Profiler(const Request& request, const Settings& settings, device::Device& device, Arch arch,
-           u32 horizon);
+  Profiler(const Request& request, const suite::Settings& settings, device::Device& device,
+           Arch arch, u32 horizon);
 
   // Gives the entry's record its verdict and times. `comparisons` is the number of entries.
   void complete(Entry& entry, u32 comparisons);
 
  private:
   void show(std::string_view text) const;
-  std::optional<Failure> check(const Variant& variant, artifact::Record& record);
-  bool is_rounding(double error) const;
+  verify::Decision check(const Variant& variant, artifact::Record& record);
+  double own_error() const;
   void run_steps(Simulation& simulation, const Variant& variant, bool shows_frames);
-  std::optional<Failure> run_and_time(Entry& entry, u32 comparisons);
+  std::optional<verify::Failure> run_and_time(Entry& entry, u32 comparisons);
   void add_times(Simulation& simulation, Entry& entry, u32 comparisons);
 
   const Request& request_;
   const Problem& problem_;
-  const Settings& settings_;
+  const suite::Settings& settings_;
   device::Device& device_;
   Arch arch_;
   u32 horizon_;

@@ -25,7 +25,7 @@ void Simulation::poison_spare_pair() {
 }
 
 device::Launch Simulation::launch_of(const Kernel& kernel, std::size_t from_pair) {
-  const Program program = kernel.program();
+  const verify::Program program = kernel.program();
   if (!loaded_.contains(&kernel)) {
     const double start_s = now_s();
     loaded_[&kernel] = program.load(device_);

@@ -3,8 +3,8 @@
 #include <array>
 #include <map>
 
-#include "suite/devices.hpp"
 #include "reaction/variant.hpp"
+#include "verify/device_buffers.hpp"
 
 namespace workbench::reaction {
 
@@ -28,7 +28,7 @@ class Simulation {
   device::Launch launch_of(const Kernel& kernel, std::size_t from_pair);
 
   device::Device& device_;
-  ResetAtEnd reset_;
+  verify::ResetAtEnd reset_;
   u32 side_;
   double timeout_s_;
   std::array<std::array<device::Buffer, 2>, 2> pairs_;

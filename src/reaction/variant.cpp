@@ -25,8 +25,8 @@ Kernel build_kernel(Generated generated, const toolchain::Toolchain& toolchain, 
                     double timeout_s) {
   Kernel kernel{std::move(generated)};
   kernel.source = {.name = kernel.generated.entry + ".ptx", .content = kernel.generated.ptx};
-  kernel.module =
-      std::make_shared<Module>(toolchain.build(kernel.source, arch, timeout_s), kernel.source.name);
+  kernel.module = std::make_shared<verify::Module>(toolchain.build(kernel.source, arch, timeout_s),
+                                                   kernel.source.name);
   kernel.error = kernel.module->build.error;
   if (kernel.error.empty() && kernel.program().kernel == nullptr)
     kernel.error =

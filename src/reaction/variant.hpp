@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "verify/program.hpp"
 #include "reaction/kernels.hpp"
+#include "verify/program.hpp"
 
 namespace workbench::reaction {
 
@@ -13,10 +13,10 @@ namespace workbench::reaction {
 struct Kernel {
   Generated generated;
   toolchain::Source source;
-  std::shared_ptr<const Module> module;
+  std::shared_ptr<const verify::Module> module;
   std::string error;  // where it was not built
 
-  Program program() const { return {module, module->find(generated.entry)}; }
+  verify::Program program() const { return {module, module->find(generated.entry)}; }
 };
 
 Kernel build_kernel(Generated generated, const toolchain::Toolchain& toolchain, Arch arch,

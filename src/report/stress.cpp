@@ -47,9 +47,9 @@ Cell verdict_of(const StressResult& result) {
 }
 
 void print_casualties(const StressResult& result) {
-  if (result.casualties.empty()) return;
+  if (result.failed_at_start.empty()) return;
   Table table = {{{}, {}, {}}};
-  for (const auto& [kernel, verdict, reason] : result.casualties)
+  for (const auto& [kernel, verdict, reason] : result.failed_at_start)
     table.rows.push_back({kernel,
                           {name_of(verdict), is_failure(verdict) ? Colour::red : Colour::yellow},
                           reason.substr(0, reason.find('\n'))});

@@ -11,27 +11,31 @@
 #include "base/parallel.hpp"
 #include "forge/forge.hpp"
 #include "stress/monitor.hpp"
+#include "stress/resident_kernel.hpp"
 #include "suite/plan.hpp"
 #include "suite/run.hpp"
-#include "stress/specimen.hpp"
 #include "toolchain/forge.hpp"
 
 namespace workbench::stress {
 namespace {
 
 using artifact::Verdict;
+using suite::Devices;
+using suite::Job;
+using suite::Settings;
+using suite::Toolchains;
 
 // A pass gives each kernel a turn of many launches, which keeps the log to a hundred lines a
 // second.
 constexpr double pass_s = 2, shortest_turn_s = 0.01, longest_turn_s = 0.2;
 constexpr u64 fewest_turn_launches = 2, most_turn_launches = 1000;
 
-struct Entrant {
+struct Member {
   Job* job = nullptr;
-  std::vector<workload::Call> calls;
-  std::optional<workload::Trial> trial;       // of the first call, until the specimen takes it
+  std::vector<infer::PlannedCase> cases;
+  std::optional<workload::Data> data;  // of the first case, until the resident kernel takes it
   std::unique_ptr<device::Device> emulator;  // its own, where there is no GPU
-  std::unique_ptr<Specimen> specimen;        // null where the job's record says why not
+  std::unique_ptr<ResidentKernel> resident;  // null where the job's record says why not
   u64 launches = 0;
   bool has_only_faulted = false;
 
@@ -39,96 +43,97 @@ struct Entrant {
 };
 
 // All kernels run on one kind of device: the GPU, if it can run any of them.
-class Field {
+class KernelSet {
  public:
-  Field(std::vector<Job>& jobs, Devices& devices, const Settings& settings)
-      : settings_(settings), entrants_(jobs.size()) {
+  KernelSet(std::vector<Job>& jobs, Devices& devices, const Settings& settings)
+      : settings_(settings), members_(jobs.size()) {
     const auto on_gpu = std::ranges::find_if(
         jobs, [&](const Job& job) { return job.candidate && devices.uses_gpu_for(job.arch); });
+    std::vector<std::optional<std::vector<workload::Case>>> given(jobs.size());
     for (std::size_t i = 0; i < jobs.size(); ++i) {
-      Job& job = *(entrants_[i].job = &jobs[i]);
+      Job& job = *(members_[i].job = &jobs[i]);
       if (!job.candidate) continue;
       const auto why_not =
           on_gpu != jobs.end() ? devices.why_not_on_gpu(job.arch) : devices.why_not(job.arch);
       if (why_not)
-        job.record.reason = *why_not;
+        record_decision(verify::decide({verify::Kind::not_run, *why_not}), job.record);
       else
-        entrants_[i].calls = plan_job(job, settings, false);
+        given[i] = checked_cases(job, settings);
     }
     if (on_gpu == jobs.end()) prefetch_for_emulator(jobs, devices);
     if (on_gpu != jobs.end()) gpu_ = devices.lease(on_gpu->arch);
-    parallel_for(entrants_.size(), [&](std::size_t i) {
-      if (!entrants_[i].calls.empty()) entrants_[i].trial = trial_of(entrants_[i], 0);
+    parallel_for(members_.size(), [&](std::size_t i) {
+      if (!given[i] || !jobs[i].candidate) return;
+      members_[i].cases = plan_job(jobs[i], std::move(*given[i]), settings, 0).cases;
+      members_[i].data = data_of(members_[i], 0);
     });
-    for (Entrant& entrant : entrants_) admit(entrant);
+    for (Member& member : members_) admit(member);
   }
 
-  std::vector<Entrant>& entrants() { return entrants_; }
+  std::vector<Member>& members() { return members_; }
   bool is_on_gpu() const { return gpu_.device != nullptr; }
   device::Info info() const {
     return is_on_gpu() ? gpu_.device->info() : emu::open_device()->info();
   }
 
-  Outcome launch(Entrant& entrant, bool check_inputs) {
-    Outcome outcome = entrant.specimen->launch(check_inputs);
+  Outcome launch(Member& member, bool check_inputs) {
+    Outcome outcome = member.resident->launch(check_inputs);
     if (!outcome.was_reset || !is_on_gpu()) return outcome;
     release_all();
     if (outcome.verdict != Verdict::skipped) return outcome;
     // It may have been refused only because the others filled the memory.
-    return entrant.specimen->launch(check_inputs);
+    return member.resident->launch(check_inputs);
   }
 
  private:
-  workload::Trial trial_of(const Entrant& entrant, std::size_t call) const {
+  workload::Data data_of(const Member& member, std::size_t index) const {
     // A short wait for a kernel that may hang must not fail a healthy reference.
     const double timeout_s = std::max(settings_.timeout_s, Settings{}.timeout_s);
-    return workload::make_trial(*entrant.job->manifest, entrant.calls[call], settings_.seed,
-                               timeout_s);
+    return make_data(*member.job->manifest, member.cases[index].which, timeout_s);
   }
 
-  // Takes the first guess at the call that gives something to check.
-  void admit(Entrant& entrant) {
-    if (entrant.calls.empty()) return;
-    if (!is_on_gpu()) entrant.emulator = emu::open_device();
-    device::Device& device = is_on_gpu() ? *gpu_.device : *entrant.emulator;
-    artifact::Record& record = entrant.job->record;
-    for (std::size_t call = 0; call < entrant.calls.size(); ++call) {
-      auto specimen = std::make_unique<Specimen>(
-          *entrant.job, call == 0 ? std::move(*entrant.trial) : trial_of(entrant, call), device,
-          settings_.timeout_s);
-      const auto failure = specimen->adopt_own_outputs();
-      if (!failure) {
-        specimen->look_for_state();
-        entrant.specimen = std::move(specimen);
+  // Takes the first case that is a valid one.
+  void admit(Member& member) {
+    if (member.cases.empty()) return;
+    if (!is_on_gpu()) member.emulator = emu::open_device();
+    device::Device& device = is_on_gpu() ? *gpu_.device : *member.emulator;
+    for (std::size_t i = 0; i < member.cases.size(); ++i) {
+      auto resident = std::make_unique<ResidentKernel>(
+          *member.job, member.cases[i], i == 0 ? std::move(*member.data) : data_of(member, i),
+          device, settings_.timeout_s);
+      const auto refusal = resident->adopt_own_outputs();
+      if (!refusal) {
+        resident->look_for_state();
+        member.resident = std::move(resident);
         return;
       }
-      if (call > 0) continue;
-      record.verdict = record.inferred ? Verdict::skipped : failure->verdict;
-      record.reason = failure->reason + (record.inferred ? "; its arguments were inferred" : "");
+      if (i == 0 || !refusal->is_void) record_decision(*refusal, member.job->record);
+      constexpr std::size_t most_tried = 3;
+      if (!refusal->is_void || i + 1 == most_tried) return;
     }
   }
 
   void release_all() {
-    for (Entrant& entrant : entrants_)
-      if (entrant.specimen) entrant.specimen->release();
+    for (Member& member : members_)
+      if (member.resident) member.resident->release();
   }
 
   const Settings& settings_;
   Devices::Lease gpu_;
-  std::vector<Entrant> entrants_;
+  std::vector<Member> members_;
 };
 
 class Loop {
  public:
-  Loop(Field& field, const StressSettings& settings, const StressListener& listener,
+  Loop(KernelSet& kernels, const StressSettings& settings, const StressListener& listener,
        StressResult& result)
-      : field_(field),
+      : kernels_(kernels),
         settings_(settings),
         listener_(listener),
         result_(result),
         files_(settings, result),
-        turn_s_(std::clamp(pass_s / field.entrants().size(), shortest_turn_s, longest_turn_s)) {
-    if (!field.is_on_gpu()) return;
+        turn_s_(std::clamp(pass_s / kernels.members().size(), shortest_turn_s, longest_turn_s)) {
+    if (!kernels.is_on_gpu()) return;
     monitor_.emplace(result.device.uuid, files_, settings.telemetry_interval_s, start_s_);
     result.why_no_telemetry = monitor_->why_absent().value_or("");
   }
@@ -156,10 +161,10 @@ class Loop {
   }
 
   bool is_finished() const {
-    const auto is_hopeless = [](const Entrant& one) {
-      return !one.specimen || one.has_only_faulted;
+    const auto is_hopeless = [](const Member& one) {
+      return !one.resident || one.has_only_faulted;
     };
-    return std::ranges::all_of(field_.entrants(), is_hopeless) ||
+    return std::ranges::all_of(kernels_.members(), is_hopeless) ||
            (settings_.bail_on_flip && result_.has_anomaly()) ||
            (settings_.passes && result_.passes >= *settings_.passes) ||
            (settings_.duration_s && elapsed_s() >= *settings_.duration_s);
@@ -169,12 +174,12 @@ class Loop {
     const double pass_start_s = elapsed_s();
     const u64 pass = result_.passes + 1, earlier_flips = result_.flip_count;
     PassSummary summary;
-    for (Entrant& entrant : field_.entrants()) {
-      if (pass > 1 && is_resting(entrant, pass)) continue;
-      const artifact::Record& record = entrant.job->record;
-      const Turn turn = entrant.specimen ? run_turn(entrant) : Turn{record.verdict, record.reason};
-      if (!entrant.specimen) note_first_verdict(entrant, record.verdict, record.reason);
-      files_.add_turn(pass, entrant.name(), record.source.ends_with(".fg"), turn);
+    for (Member& member : kernels_.members()) {
+      if (pass > 1 && is_resting(member, pass)) continue;
+      const artifact::Record& record = member.job->record;
+      const Turn turn = member.resident ? run_turn(member) : Turn{record.verdict, record.reason};
+      if (!member.resident) note_first_verdict(member, record.verdict, record.reason);
+      files_.add_turn(pass, member.name(), record.source.ends_with(".fg"), turn);
       ++(turn.verdict == Verdict::pass ? summary.passed
          : is_failure(turn.verdict)    ? summary.failed
                                        : summary.skipped);
@@ -191,8 +196,8 @@ class Loop {
 
   // A fault costs a new worker or a whole time-out, so a kernel that has given nothing else is
   // tried ever more rarely.
-  static bool is_resting(const Entrant& entrant, u64 pass) {
-    return !entrant.specimen || (entrant.has_only_faulted && !std::has_single_bit(pass));
+  static bool is_resting(const Member& member, u64 pass) {
+    return !member.resident || (member.has_only_faulted && !std::has_single_bit(pass));
   }
 
   bool is_turn_over(const Turn& turn) const {
@@ -201,37 +206,37 @@ class Loop {
            (turn.launches >= fewest_turn_launches && turn.elapsed_s >= turn_s_);
   }
 
-  Turn run_turn(Entrant& entrant) {
+  Turn run_turn(Member& member) {
     const double turn_start_s = now_s();
     for (Turn turn;;) {
       throw_if_interrupted();
-      const auto baseline = entrant.specimen->baseline();
-      const Outcome outcome = field_.launch(entrant, turn.launches == 0);
+      const auto baseline = member.resident->baseline();
+      const Outcome outcome = kernels_.launch(member, turn.launches == 0);
       if (!baseline && result_.passes == 0)
-        note_first_verdict(entrant, outcome.verdict, outcome.reason);
-      entrant.has_only_faulted = outcome.was_reset && (!baseline || entrant.has_only_faulted);
+        note_first_verdict(member, outcome.verdict, outcome.reason);
+      member.has_only_faulted = outcome.was_reset && (!baseline || member.has_only_faulted);
       turn = {outcome.verdict, outcome.reason, turn.launches, now_s() - turn_start_s};
       if (outcome.verdict == Verdict::skipped) return turn;
-      ++turn.launches, ++entrant.launches, ++result_.launches;
+      ++turn.launches, ++member.launches, ++result_.launches;
       result_.passed_launches += outcome.verdict == Verdict::pass;
-      if (outcome.is_flip) note_flip(entrant, *baseline, outcome);
+      if (outcome.is_flip) note_flip(member, *baseline, outcome);
       if (outcome.is_flip || outcome.was_reset || is_turn_over(turn)) return turn;
     }
   }
 
-  void note_first_verdict(const Entrant& entrant, Verdict verdict, const std::string& reason) {
+  void note_first_verdict(const Member& member, Verdict verdict, const std::string& reason) {
     if (verdict == Verdict::pass)
       ++result_.first_pass_count;
     else
-      result_.casualties.push_back({entrant.name(), verdict, reason});
+      result_.failed_at_start.push_back({member.name(), verdict, reason});
   }
 
-  void note_flip(const Entrant& entrant, Verdict baseline, const Outcome& outcome) {
+  void note_flip(const Member& member, Verdict baseline, const Outcome& outcome) {
     const Flip flip = {.pass = result_.passes + 1,
-                       .launch = entrant.launches,
+                       .launch = member.launches,
                        .time_s = elapsed_s(),
                        .wall_time = wall_time_now(),
-                       .kernel = entrant.name(),
+                       .kernel = member.name(),
                        .baseline = baseline,
                        .now = outcome.verdict,
                        .reason = outcome.reason,
@@ -243,7 +248,7 @@ class Loop {
     listener_.on_flip(flip);
   }
 
-  Field& field_;
+  KernelSet& kernels_;
   const StressSettings& settings_;
   const StressListener& listener_;
   StressResult& result_;
@@ -265,14 +270,12 @@ std::vector<Job> build_with_forge(std::vector<workload::Manifest>& manifests,
     if (source.ends_with(".fg")) {
       const auto build = toolchain::compile_forge(source, settings.build_timeout_s);
       if (!build.error.empty()) {
-        failed.push_back({.record = {.kernel = manifest.name,
-                                     .source = source,
-                                     .verdict = Verdict::build_fail,
-                                     .reason = build.error}});
+        failed.push_back({.record = {.kernel = manifest.name, .source = source}});
+        record_decision(verify::decide({verify::Kind::build, build.error}), failed.back().record);
         continue;
       }
-      manifest.source =
-          forge_ptx(build.ptx, source, choose_arch({}, toolchains, settings, devices));
+      manifest.source = forge::forge_ptx(build.ptx, source,
+                                         suite::choose_arch({}, toolchains, settings, devices));
     }
     ready.push_back(std::move(manifest));
     sources.push_back(source);
@@ -284,19 +287,19 @@ std::vector<Job> build_with_forge(std::vector<workload::Manifest>& manifests,
   return jobs;
 }
 
-StressResult start_result(Field& field, const Toolchains& toolchains,
+StressResult start_result(KernelSet& kernels, const Toolchains& toolchains,
                           const StressSettings& settings) {
   StressResult result = {
       .started = wall_time_now(),
-      .device = field.info(),
+      .device = kernels.info(),
       .toolchain = toolchains.candidate->name() + " " + toolchains.candidate->version(),
       .seed = settings.run.seed,
       .include_forge = settings.include_forge};
-  for (const Entrant& entrant : field.entrants()) {
-    result.kernels.push_back(entrant.name());
-    if (!entrant.specimen) continue;
-    if (!entrant.job->manifest->has_reference()) result.without_reference.push_back(entrant.name());
-    if (!entrant.specimen->is_bit_exact()) result.within_tolerance.push_back(entrant.name());
+  for (const Member& member : kernels.members()) {
+    result.kernels.push_back(member.name());
+    if (!member.resident) continue;
+    if (!member.job->manifest->has_reference()) result.without_reference.push_back(member.name());
+    if (!member.resident->is_bit_exact()) result.within_tolerance.push_back(member.name());
   }
   return result;
 }
@@ -315,11 +318,11 @@ StressResult run_stress(std::vector<workload::Manifest> manifests, const StressS
   std::vector<Job> jobs = build_with_forge(manifests, toolchains, settings.run, devices);
   throw_if_interrupted();
 
-  Field field(jobs, devices, settings.run);
-  StressResult result = start_result(field, toolchains, settings);
-  if (!field.is_on_gpu())
+  KernelSet kernels(jobs, devices, settings.run);
+  StressResult result = start_result(kernels, toolchains, settings);
+  if (!kernels.is_on_gpu())
     result.why_emulated = devices.why_no_gpu().value_or("the GPU can run none of this code");
-  Loop(field, settings, listener, result).run();
+  Loop(kernels, settings, listener, result).run();
   write_file(result.summary, summary_json(result).dump());
   return result;
 }

@@ -7,7 +7,7 @@
 namespace workbench::stress {
 
 struct StressSettings {
-  Settings run;  // the toolchain, the device, the seed and the time-out
+  suite::Settings run;  // the toolchain, the device, the seed and the time-out
   std::optional<u32> gpu_index;
   std::optional<double> duration_s;
   std::optional<u64> passes;
@@ -30,7 +30,7 @@ struct Flip {
 };
 
 // A kernel that failed from its first launch, or could not be run.
-struct Casualty {
+struct EarlyFailure {
   std::string kernel;
   artifact::Verdict verdict = {};
   std::string reason;
@@ -53,7 +53,7 @@ struct StressResult {
   double duration_s = 0;
   u64 passes = 0, launches = 0, passed_launches = 0;
   u64 first_pass_count = 0;  // kernels whose first launch passed
-  std::vector<Casualty> casualties;
+  std::vector<EarlyFailure> failed_at_start;
   u64 flip_count = 0, later_failures = 0;
   std::vector<Flip> flips;
   gpu::Telemetry telemetry;  // the latest

@@ -192,7 +192,7 @@ void StressFiles::add_telemetry(const gpu::Telemetry& telemetry, std::optional<u
 
 Json summary_json(const StressResult& result) {
   Json failures = Json::array(), casualties = Json::array(), flips = Json::array();
-  for (const auto& [kernel, verdict, reason] : result.casualties) {
+  for (const auto& [kernel, verdict, reason] : result.failed_at_start) {
     if (is_failure(verdict)) failures.push(kernel);
     casualties.push(
         Json::object({{"kernel", kernel}, {"verdict", name_of(verdict)}, {"reason", reason}}));
@@ -214,7 +214,7 @@ Json summary_json(const StressResult& result) {
                             {"verdict", verdict},
                             {"log", result.log.string()},
                             {"telemetry_csv", result.telemetry_csv.string()},
-                            {"device", describe(result.device)},
+                            {"device", suite::describe(result.device)},
                             {"toolchain", result.toolchain},
                             {"seed", result.seed},
                             {"launches", result.launches},

@@ -2,218 +2,254 @@
 
 #include <fmt/core.h>
 
+#include <atomic>
+
 #include "artifact/write.hpp"
 #include "base/error.hpp"
+#include "base/parallel.hpp"
 #include "base/text.hpp"
-#include "infer/relaunch.hpp"
-#include "verify/judge.hpp"
-#include "suite/plan.hpp"
-#include "infer/refit.hpp"
-#include "timing/timing.hpp"
+#include "suite/speed.hpp"
+#include "workload/flags.hpp"
+#include "workload/npy.hpp"
 
 namespace workbench::suite {
 namespace {
 
 using artifact::Verdict;
+using infer::PlannedCase;
+using verify::DeviceBuffers;
+using workload::Case;
 
-// One guess at the call, and how it went.
-struct Attempt {
-  workload::Trial trial;
-  Evidence evidence;
-  artifact::Record record;
+struct CaseResult {
+  Case which;  // with the seed of its last round
+  verify::Checked checked;
 };
 
-Attempt prepare(const Job& job, const workload::Call& call, const Settings& settings,
-                std::optional<workload::Geometry> of_baseline = {}) {
-  Attempt attempt{workload::make_trial(*job.manifest, call, settings.seed, settings.timeout_s),
-                  {{*job.candidate, call.geometry}},
-                  job.record};
-  auto& flags = attempt.record.launch = workload::flags_of(call);
-  if (!job.baseline) return attempt;
-
-  const auto theirs = of_baseline.value_or(baseline_geometry(job, call.geometry, settings));
-  attempt.evidence.baseline = {*job.baseline, theirs};
-  if (theirs.grid != call.geometry.grid)
-    flags.insert(flags.end(), {"--baseline-grid", workload::format_dim3(theirs.grid)});
-  if (theirs.block != call.geometry.block)
-    flags.insert(flags.end(), {"--baseline-block", workload::format_dim3(theirs.block)});
-  return attempt;
-}
-
-// Gives the attempt its verdict. False where the call may be at fault.
-bool try_out(Attempt& attempt, const Job& job, device::Device& device, const Settings& settings) {
-  Rig rig(device, attempt.trial, device::Guard::checked, settings.timeout_s);
-  return judge(rig, attempt.evidence, job.manifest->rules, attempt.record);
-}
-
-bool timed_out(const Evidence& evidence) {
-  const auto& failure = (evidence.baseline ? evidence.of_baseline : evidence.of_candidate).failure;
-  return failure && failure->verdict == Verdict::timeout;
-}
-
-// Where no guess works, the first is the one reported.
-Attempt first_that_works(Attempt first, const Job& job, const std::vector<workload::Call>& calls,
-                         device::Device& device, const Settings& settings) {
-  if (try_out(first, job, device, settings)) return first;
-  // A guess may be too large to end in time, but each further one would cost the whole wait again.
-  for (std::size_t i = timed_out(first.evidence) ? std::max<std::size_t>(calls.size() - 1, 1) : 1;
-       i < calls.size(); ++i) {
-    Attempt next = prepare(job, calls[i], settings);
-    if (try_out(next, job, device, settings)) return next;
-    if (timed_out(next.evidence)) break;
-  }
-  return first;
-}
-
-// For a kernel that failed under an inferred launch, which its oracle may not have minded.
-Attempt with_fitting_launch(Attempt failed, const Job& job, device::Device& device,
-                            const Settings& settings) {
-  const auto launches = [&] {
-    Rig rig(device, failed.trial, device::Guard::checked, settings.timeout_s);
-    return find_fitting_launches(rig, failed.evidence, job, settings);
-  }();
-  if (launches) {
-    Attempt next = prepare(job, {launches->candidate, failed.trial.call.arguments}, settings,
-                           launches->baseline);
-    try_out(next, job, device, settings);
-    const workload::Geometry& first = failed.trial.call.geometry;
-    next.record.notes.push_back(
-        fmt::format("it depends on the launch: the first guess, --grid {} --block {}, gave {}",
-                    workload::format_dim3(first.grid), workload::format_dim3(first.block),
-                    name_of(failed.record.verdict)));
-    if (next.record.verdict == Verdict::pass) return next;
-  }
-  failed.record.notes.push_back(fmt::format(
-      "if it was written for another call than the inferred one, give --arg, --grid and --block{}",
-      job.baseline ? ", and --baseline-grid and --baseline-block where those differ" : ""));
-  return failed;
-}
-
-// An inferred length fills whole blocks, so an edit that broke the bounds check has passed so far.
-Attempt with_bounds_checked(Attempt passed, const Job& job, device::Device& device,
-                            const Settings& settings) {
-  const auto ragged = workload::with_ragged_length(passed.trial.call);
-  if (!ragged) return passed;
-  Attempt next = prepare(job, *ragged, settings, passed.evidence.baseline->geometry);
-  try_out(next, job, device, settings);
-  if (!is_failure(next.record.verdict)) return passed;
-  next.record.notes.emplace_back(
-      "it matches where the length fills whole blocks; if it is only for those, give each --arg");
-  return next;
-}
-
-// A guess must neither accuse a kernel that is right, nor spare one that is wrong.
-Attempt settle(Attempt attempt, const Job& job, device::Device& device, const Settings& settings) {
-  const bool compares_edit = job.baseline && is_edit(settings);
-  if (attempt.record.inferred && is_failure(attempt.record.verdict) &&
-      (compares_edit || attempt.trial.expected))
-    attempt = with_fitting_launch(std::move(attempt), job, device, settings);
-  if (compares_edit && !job.manifest->arguments && attempt.record.verdict == Verdict::pass)
-    attempt = with_bounds_checked(std::move(attempt), job, device, settings);
-  return attempt;
-}
-
-Timed time_sides(const Attempt& attempt, bool with_baseline, device::Device& device,
-                 const Settings& settings, u32 comparisons) {
-  Rig rig(device, attempt.trial, device::Guard::plain, settings.timeout_s);
-  const device::Workload candidate = {rig.stage(attempt.evidence.candidate)};
-  device::Workload baseline;
-  if (with_baseline) baseline = {rig.stage(*attempt.evidence.baseline)};
-  return time_workloads(
-      device, candidate, with_baseline ? &baseline : nullptr,
-      {.conditions = {settings.cold, rig.buffers_in_role(workload::Argument::Role::inout)},
-       .repeat = settings.repeat,
-       .comparisons = comparisons,
-       .seed = settings.seed,
-       .timeout_s = settings.timeout_s});
-}
-
-// A fault does not say whose it was, so the candidate is then timed alone.
-void add_times(Attempt& attempt, device::Device& device, const Settings& settings,
-               u32 comparisons) {
-  artifact::Record& record = attempt.record;
-  const bool with_baseline = attempt.evidence.baseline && record.baseline_error.empty();
-  try {
-    const Timed timed = time_sides(attempt, with_baseline, device, settings, comparisons);
-    record.candidate->timing = timed.candidate;
-    if (with_baseline) record.baseline->timing = timed.baseline;
-    record.speed = timed.speed;
-  } catch (const device::Fault& fault) {
-    const auto [verdict, reason] = failure_of(fault);
-    if (verdict == Verdict::skipped) {
-      record.notes.push_back("not timed: " + reason);
-    } else if (attempt.evidence.candidate.program.has_globals()) {
-      // It was checked with fresh module variables, which the launches of a batch cannot have.
-      record.notes.push_back("not timed: launched again on its own module variables, " + reason);
-    } else if (with_baseline) {
-      record.baseline_error = "while the two were timed: " + reason;
-      add_times(attempt, device, settings, comparisons);
-    } else {
-      record.verdict = verdict;
-      record.reason = "while it was timed: " + reason;
-    }
-  }
-}
-
-void save_outputs(const Attempt& attempt, const fs::path& folder) {
+void save_outputs(const CaseResult& result, const fs::path& folder) {
   const auto save = [&](std::string_view side, const workload::Outputs& outputs) {
     for (std::size_t at = 0; at < outputs.size(); ++at) {
-      const workload::Argument& argument = attempt.trial.call.arguments[at];
-      if (argument.is_written())
-        workload::write_npy(folder / fmt::format("{}.{}.npy", side, at),
-                           {argument.type, {argument.count}, outputs[at].bytes});
+      const workload::Buffer& buffer = result.which.buffers[at];
+      std::string name = buffer.name.empty() ? std::to_string(buffer.argument) : buffer.name;
+      if (std::ranges::count(result.which.buffers, buffer.argument, &workload::Buffer::argument) >
+              1 &&
+          buffer.name.empty())
+        name += fmt::format(".{}", at);
+      if (buffer.is_compared())
+        workload::write_npy(folder / fmt::format("{}.{}.npy", side, name),
+                            {buffer.type, {buffer.count}, outputs[at].bytes});
     }
   };
-  save("candidate", attempt.evidence.of_candidate.outputs);
-  save("baseline", attempt.evidence.of_baseline.outputs);
+  save("candidate", result.checked.candidate.outputs);
+  save("baseline", result.checked.baseline.outputs);
 }
 
-// A launch of its own, so that the thread is listed once, and for the call that was reported.
-void trace_candidate(const Attempt& attempt, const Settings& settings) {
+// A run of its own, so that the thread is listed once, and for the case that was reported.
+void trace_candidate(const Job& job, const Case& which, const Settings& settings) {
   const auto show_printed = [&](std::string_view text) {
     for (const std::string_view line : split_lines(text))
       settings.trace->on_line(fmt::format("printed: {}", line));
   };
-  const workload::Geometry& geometry = attempt.trial.call.geometry;
-  if (const u64 threads = geometry.grid.count() * geometry.block.count();
-      settings.trace->thread >= threads)
+  u64 threads = 0;
+  for (const workload::Launch& launch : which.launches)
+    threads = std::max(threads, launch.geometry.grid->count() * launch.geometry.block->count());
+  if (settings.trace->thread >= threads)
     throw Error("--trace-thread",
                 fmt::format("the launch has no thread {}", settings.trace->thread),
                 fmt::format("its threads are 0 to {}", threads - 1));
   const auto emulator = emu::open_device({.trace = settings.trace, .on_print = show_printed});
-  Rig rig(*emulator, attempt.trial, device::Guard::checked, settings.timeout_s);
   try {
-    const device::Launch launch = rig.stage(attempt.evidence.candidate);
-    emulator->run({&launch, 1}, settings.timeout_s);
+    DeviceBuffers(*emulator, which, device::Guard::checked, settings.timeout_s)
+        .run(sides_of(job, which).candidate,
+             make_data(*job.manifest, which, settings.timeout_s).inputs);
   } catch (const device::Fault& fault) {
     settings.trace->on_line(fmt::format("stopped: {}", fault.what()));
   }
 }
 
+class JobCheck {
+ public:
+  JobCheck(Job& job, infer::Plan plan, Devices& devices, const Settings& settings)
+      : job_(job),
+        plan_(std::move(plan)),
+        devices_(devices),
+        settings_(settings),
+        results_(plan_.cases.size()) {}
+
+  Json run(u32 comparisons) {
+    if (plan_.cases.empty()) {
+      record_decision(verify::decide({verify::Kind::undecided, plan_.why_undecided}), job_.record);
+      return {};
+    }
+    check_cases();
+    verify::Conclusion conclusion = conclude();
+    const bool times = settings_.times() && devices_.uses_gpu_for(job_.arch) && plan_.for_timing &&
+                       can_be_timed(conclusion);
+    if (times && job_.record.inferred) {
+      plan_.cases.push_back(*plan_.for_timing);
+      results_.push_back(check_case(plan_.cases.back()));
+      conclusion = conclude();
+    }
+    const bool is_timed = times && can_be_timed(conclusion);
+    const CaseResult& shown = results_[conclusion.shown];
+    if (is_failure(conclusion.decision.verdict)) explain(conclusion.decision, shown.which);
+    record(conclusion, is_timed ? plan_.for_timing->which : shown.which);
+    if (is_timed) add_times(comparisons);
+    if (settings_.trace) trace_candidate(job_, shown.which, settings_);
+    if (!settings_.save_folder.empty())
+      save_outputs(shown, comparisons > 1
+                              ? settings_.save_folder / artifact::file_label(job_.record.kernel)
+                              : settings_.save_folder);
+    return device_;
+  }
+
+ private:
+  // The reference is evaluated before the GPU is taken, so that other threads can use it meanwhile.
+  CaseResult check_case(const PlannedCase& planned) {
+    CaseResult result{planned.which};
+    const verify::Sides sides = sides_of(job_, planned.which);
+    workload::Data data = make_data(*job_.manifest, result.which, settings_.timeout_s);
+    const Devices::Lease lease = devices_.lease(job_.arch);
+    std::call_once(described_, [&] { device_ = describe(lease.device->info()); });
+    DeviceBuffers buffers(*lease.device, result.which, device::Guard::checked, settings_.timeout_s);
+    result.checked = verify::check_case(*lease.device, buffers, sides, data, planned.rules,
+                                        {.looks_closely = job_.candidate->surveyor != nullptr});
+    for (u32 round = 1; round < planned.rounds && result.checked.decision.verdict == Verdict::pass;
+         ++round) {
+      ++result.which.seed;
+      data = make_data(*job_.manifest, result.which, settings_.timeout_s);
+      auto next = verify::check_case(*lease.device, buffers, sides, data, planned.rules,
+                                     {.repeats_on_gpu = false});
+      if (is_failure(next.decision.verdict)) result.checked = std::move(next);
+    }
+    if (!is_failure(result.checked.decision.verdict)) result.which.seed = planned.which.seed;
+    if (!result.checked.decision.mended) result.checked.decision.mended = planned.mended;
+    has_run_cleanly_ = has_run_cleanly_ || (!result.checked.candidate.failure &&
+                                            !result.checked.candidate.outputs.empty());
+    if (settings_.save_folder.empty())
+      result.checked.candidate.outputs = result.checked.baseline.outputs = {};
+    return result;
+  }
+
+  // Cases after one that failed are not run. A time-out is not waited for again either.
+  void check_cases() {
+    std::atomic<std::size_t> end = plan_.cases.size();
+    parallel_for(plan_.cases.size(), [&](std::size_t i) {
+      if (i >= end) return;
+      results_[i] = check_case(plan_.cases[i]);
+      const verify::Checked& checked = results_[i].checked;
+      const auto is_late = [](const verify::Observation& seen) {
+        return seen.failure && seen.failure->kind == verify::Kind::timeout;
+      };
+      if (!is_failure(checked.decision.verdict) &&
+          !(job_.record.inferred && (is_late(checked.baseline) || is_late(checked.candidate))))
+        return;
+      for (std::size_t known = end; i + 1 < known && !end.compare_exchange_weak(known, i + 1);)
+        continue;
+    });
+    results_.resize(end);
+    plan_.cases.resize(end);
+  }
+
+  verify::Conclusion conclude() const {
+    std::vector<verify::CaseDecision> decisions;
+    for (std::size_t i = 0; i < results_.size(); ++i)
+      decisions.push_back({plan_.cases[i].purpose, describe_sizes(results_[i].which),
+                           results_[i].checked.decision});
+    verify::Rules rules = plan_.cases[0].rules;
+    rules.doubt = plan_.why_undecided;
+    return verify::decide(decisions, rules);
+  }
+
+  // With nothing to compare it with, a kernel that runs cleanly is still timed.
+  bool can_be_timed(const verify::Conclusion& conclusion) const {
+    const Verdict verdict = conclusion.decision.verdict;
+    return verdict == Verdict::pass || (verdict == Verdict::skipped && has_run_cleanly_ &&
+                                        (!job_.baseline || !job_.record.inferred));
+  }
+
+  void explain(verify::Decision& decision, const Case& which) {
+    const workload::Data data = make_data(*job_.manifest, which, settings_.timeout_s);
+    const Devices::Lease lease = devices_.lease(job_.arch);
+    DeviceBuffers buffers(*lease.device, which, device::Guard::checked, settings_.timeout_s);
+    verify::explain(decision, buffers, sides_of(job_, which), data);
+  }
+
+  std::optional<double> coverage() const {
+    if (!job_.candidate->surveyor) return std::nullopt;
+    std::vector<u8> executed;
+    for (const CaseResult& result : results_) {
+      const std::vector<u8>& own = result.checked.candidate.executed;
+      executed.resize(std::max(executed.size(), own.size()));
+      for (std::size_t i = 0; i < own.size() && result.checked.decision.verdict == Verdict::pass;
+           ++i)
+        executed[i] |= own[i];
+    }
+    if (executed.empty()) return std::nullopt;
+    return job_.candidate->surveyor->coverage(executed);
+  }
+
+  void record(verify::Conclusion& conclusion, const Case& which) {
+    artifact::Record& record = job_.record;
+    verify::Decision& decision = conclusion.decision;
+    const bool has_failed = is_failure(decision.verdict);
+    if (!has_failed && !decision.mended) decision.mended = plan_.mended;
+    if (!record.inferred && !which.sizes.empty() && decision.verdict != Verdict::pass)
+      decision.reason = fmt::format("for {}: {}", describe_sizes(which), decision.reason);
+    record_decision(decision, record);
+    if (!has_failed)
+      record.notes.insert(record.notes.end(), plan_.notes.begin(), plan_.notes.end());
+    record.device = device_["kind"].string();
+    record.launch = !record.inferred && !which.sizes.empty() ? size_flags(which) : flags_of(which);
+    if (which.seed != settings_.seed)
+      record.launch.insert(record.launch.end(), {"--seed", std::to_string(which.seed)});
+    if (decision.verdict == Verdict::pass && (record.inferred || results_.size() > 1))
+      record.evidence = {conclusion.passed, coverage()};
+    const verify::Sides sides = sides_of(job_, which);
+    if (record.finding && (has_failed || record.finding->site))
+      job_.compilations[0].locate(*record.finding,
+                                  sides.candidate.program_at(record.finding->site));
+    if (record.mended && record.mended->site)
+      job_.compilations[1].locate(*record.mended, sides.baseline->program_at(record.mended->site));
+  }
+
+  void add_times(u32 comparisons) {
+    artifact::Record& record = job_.record;
+    const std::string& why_no_speed = plan_.why_no_speed;
+    if (record.inferred && job_.baseline &&
+        results_.back().checked.decision.verdict != Verdict::pass) {
+      record.notes.push_back("not timed: at sizes that fill the GPU, " +
+                             results_.back().checked.decision.reason);
+      return;
+    }
+    const Case& which = plan_.for_timing->which;
+    const workload::Data data = make_data(*job_.manifest, which, settings_.timeout_s);
+    const Devices::Lease lease = devices_.lease(job_.arch);
+    measure_speed(*lease.device, which, data.inputs, sides_of(job_, which), settings_, comparisons,
+                  record);
+    if (why_no_speed.empty() || !record.speed) return;
+    record.speed.reset();
+    record.notes.push_back("neither is called faster: " + why_no_speed);
+  }
+
+  Job& job_;
+  infer::Plan plan_;
+  Devices& devices_;
+  const Settings& settings_;
+  std::vector<CaseResult> results_;
+  std::once_flag described_;
+  Json device_;
+  std::atomic<bool> has_run_cleanly_ = false;
+};
+
 }  // namespace
 
-Json check_job(Job& job, const std::vector<workload::Call>& calls, Devices& devices,
-               const Settings& settings, u32 comparisons) {
-  // The reference is evaluated before the GPU is taken, so that other threads can use it meanwhile.
-  Attempt attempt = prepare(job, calls.front(), settings);
-  const Devices::Lease lease = devices.lease(job.arch);
-  device::Device& device = *lease.device;
-  attempt = first_that_works(std::move(attempt), job, calls, device, settings);
-  attempt = settle(std::move(attempt), job, device, settings);
-  attempt.record.device = device.info().kind;
-
-  const Observation& seen = attempt.evidence.of_candidate;
-  const bool ran_well =
-      !seen.outputs.empty() && !seen.failure && !is_failure(attempt.record.verdict);
-  if (settings.times() && ran_well && device.stopwatch() != nullptr)
-    add_times(attempt, device, settings, comparisons);
-  if (settings.trace) trace_candidate(attempt, settings);
-  if (!settings.save_folder.empty())
-    save_outputs(attempt, comparisons > 1
-                              ? settings.save_folder / artifact::file_label(job.record.kernel)
-                              : settings.save_folder);
-  job.record = std::move(attempt.record);
-  return describe(device.info());
+Json check_job(Job& job, std::vector<Case> given, Devices& devices, const Settings& settings,
+               u32 comparisons) {
+  const u32 multiprocessors = settings.times() && devices.uses_gpu_for(job.arch)
+                                  ? devices.lease(job.arch).device->info().multiprocessors
+                                  : 0;
+  infer::Plan plan = plan_job(job, std::move(given), settings, multiprocessors);
+  return JobCheck(job, std::move(plan), devices, settings).run(comparisons);
 }
 
 }  // namespace workbench::suite

@@ -42,14 +42,6 @@ Devices::Lease Devices::lease(Arch arch) {
   return lease;
 }
 
-ResetAtEnd::~ResetAtEnd() {
-  try {
-    device_.reset();
-  } catch (...) {
-    return;  // A device that fails here has dropped everything anyway.
-  }
-}
-
 Json describe(const device::Info& info) {
   Json json = Json::object({{"kind", info.kind}, {"name", info.name}});
   if (!info.arch) return json;

@@ -40,18 +40,6 @@ class Devices {
   std::mutex in_use_;
 };
 
-// Frees all that is on a device at the end of the scope, however that comes.
-class ResetAtEnd {
- public:
-  explicit ResetAtEnd(device::Device& device) : device_(device) {}
-  ResetAtEnd(const ResetAtEnd&) = delete;
-  ResetAtEnd& operator=(const ResetAtEnd&) = delete;
-  ~ResetAtEnd();
-
- private:
-  device::Device& device_;
-};
-
 // For an artifact.
 Json describe(const device::Info& info);
 

@@ -11,86 +11,20 @@
 #include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "cubin/names.hpp"
-#include "suite/plan.hpp"
-#include "toolchain/ptx_text.hpp"
+#include "ptx/text.hpp"
 
 namespace workbench::suite {
 namespace {
 
-using artifact::Verdict;
-using workload::Manifest;
 using toolchain::Source;
-
-// One source, through one toolchain.
-struct Compilation {
-  const toolchain::Toolchain* toolchain = nullptr;
-  const Source* source = nullptr;
-  Arch arch;
-  double timeout_s = 0;
-  std::shared_ptr<const Module> module;
-
-  std::shared_ptr<const Module> build(const std::string& entry) const {
-    Source wanted = *source;
-    wanted.entry = entry;
-    return std::make_shared<Module>(toolchain->build(wanted, arch, timeout_s), source->name);
-  }
-
-  const std::vector<std::string>& entries() const { return module->build.entries; }
-
-  // An assembler that makes a cubin for each kernel has so far been asked for only one.
-  std::shared_ptr<const Module> module_for(const std::string& entry) const {
-    return module->find(entry) == nullptr && entries().size() > 1 ? build(entry) : module;
-  }
-
-  // Sets `error` where there is no such program.
-  std::optional<Program> program(const std::string& entry, std::string& error) const {
-    const auto holder = module_for(entry);
-    if (const cubin::Kernel* kernel = holder->find(entry)) return Program{holder, kernel};
-    error = holder->build.error;
-    if (error.empty())
-      error = fmt::format("{} wrote a cubin without '{}'", toolchain->name(), entry);
-    return std::nullopt;
-  }
-};
-
-std::vector<std::string> short_names(const std::vector<std::string>& entries) {
-  std::vector<std::string> names;
-  for (const auto& entry : entries) names.push_back(cubin::short_name(entry));
-  return names;
-}
-
-// Those of the entries that `wanted` names most exactly.
-std::vector<std::string> entries_named(const std::vector<std::string>& entries,
-                                       const std::string& wanted) {
-  if (std::ranges::count(entries, wanted) > 0) return {wanted};
-  std::vector<std::string> exact, loose;
-  for (const auto& entry : entries) {
-    if (cubin::short_name(entry) == wanted) exact.push_back(entry);
-    if (cubin::is_named(entry, wanted)) loose.push_back(entry);
-  }
-  return exact.empty() ? loose : exact;
-}
-
-std::string resolve_entry(const Compilation& compilation, const std::string& wanted) {
-  const auto matches = entries_named(compilation.entries(), wanted);
-  if (matches.size() == 1) return matches[0];
-  std::vector<std::string> choices = short_names(compilation.entries());
-  if (matches.empty())
-    throw Error(compilation.source->name, fmt::format("there is no kernel '{}'", wanted),
-                fmt::format("{}it has {}", did_you_mean(wanted, choices), join(choices, ", ")));
-  choices.clear();
-  for (const auto& match : matches) choices.push_back(cubin::demangle(match));
-  throw Error(compilation.source->name,
-              fmt::format("'{}' names {} kernels", wanted, matches.size()),
-              "choose one of: " + join(choices, "; "));
-}
+using workload::Manifest;
 
 std::vector<std::string> wanted_entries(const Manifest& manifest, const Compilation& candidate,
                                         const Settings& settings) {
   const auto& entries = candidate.entries();
   if (entries.empty()) return {manifest.entry};
-  if (!manifest.entry.empty()) return {resolve_entry(candidate, manifest.entry)};
-  if (entries.size() > 1 && (manifest.arguments || !settings.baseline.entry.empty()))
+  if (!manifest.entry.empty()) return {candidate.resolve_entry(manifest.entry)};
+  if (entries.size() > 1 && (manifest.has_arguments() || !settings.baseline.entry.empty()))
     throw Error(manifest.source.name, fmt::format("it has {} kernels", entries.size()),
                 "name one as the entry: " + join(short_names(entries), ", "));
   return entries;
@@ -101,7 +35,7 @@ void add_baseline(Job& job, const Compilation& baseline, const Settings& setting
   artifact::Record& record = job.record;
   std::vector<std::string> matches = {record.entry};
   if (!entries.empty() && !settings.baseline.entry.empty()) {
-    matches = {resolve_entry(baseline, settings.baseline.entry)};
+    matches = {baseline.resolve_entry(settings.baseline.entry)};
   } else if (!entries.empty() && std::ranges::count(entries, record.entry) == 0) {
     matches = is_alone && entries.size() == 1
                   ? entries
@@ -134,41 +68,53 @@ Job start_job(const Manifest& manifest, Arch arch) {
                      .arch = arch.name()}};
 }
 
-// A file of helpers, as folders have them, is no failure of the toolchain.
-bool defines_no_kernel(const Compilation& compilation) {
-  const Source& source = *compilation.source;
-  return compilation.module->build.error.ends_with("wrote no kernel") &&
-         !contains(source.content, source.kind == Source::Kind::ptx ? ".entry" : "__global__");
+Job job_not_run(const Manifest& manifest, Arch arch, std::string reason) {
+  Job job = start_job(manifest, arch);
+  record_decision(verify::decide({verify::Kind::not_run, std::move(reason)}), job.record);
+  return job;
+}
+
+// A manifest has its own name. A bare source is named after its kernel too, since many are new.cu.
+std::string name_for(const Manifest& manifest, const std::string& entry, bool is_one_of_many) {
+  const std::string kernel = cubin::short_name(entry);
+  if (entry.empty() || manifest.has_reference() ||
+      manifest.name != fs::path(manifest.source.name).stem())
+    return manifest.name;
+  if (is_one_of_many) return kernel;
+  return kernel == manifest.name || manifest.source.path.empty() ||
+                 manifest.place.find(".toml") != std::string::npos
+             ? manifest.name
+             : fmt::format("{}:{}", manifest.name, kernel);
 }
 
 std::vector<Job> jobs_of(const Manifest& manifest, const Compilation& candidate,
                          const Compilation* baseline, const Settings& settings) {
-  if (!candidate.module) {
-    Job job = start_job(manifest, candidate.arch);
-    job.record.reason = fmt::format("it needs sm_{} or later", manifest.min_sm);
-    return {job};
-  }
-  if (defines_no_kernel(candidate)) {
-    Job job = start_job(manifest, candidate.arch);
-    job.record.reason = "the file defines no kernel";
-    return {job};
-  }
+  if (!candidate.module)
+    return {job_not_run(manifest, candidate.arch,
+                        fmt::format("it needs sm_{} or later", manifest.min_sm))};
+  // A file of helpers, as folders have them, is no failure of the toolchain.
+  const Source& source = *candidate.source;
+  if (candidate.module->build.has_no_kernel && !contains(source.content, "__global__") &&
+      candidate.entries().empty())
+    return {job_not_run(manifest, candidate.arch, "the file defines no kernel")};
   std::vector<Job> jobs;
   const auto entries = wanted_entries(manifest, candidate, settings);
   for (const auto& entry : entries) {
     Job& job = jobs.emplace_back(start_job(manifest, candidate.arch));
     artifact::Record& record = job.record;
     record.entry = entry;
-    if (candidate.entries().size() > 1 && manifest.name == fs::path(manifest.source.name).stem() &&
-        !manifest.has_reference())
-      record.kernel = cubin::short_name(entry);
+    record.kernel = name_for(manifest, entry, candidate.entries().size() > 1);
     if (manifest.description.empty() && !entry.empty()) record.display = cubin::demangle(entry);
-    job.candidate = candidate.program(entry, record.reason);
-    if (job.candidate)
-      record.candidate = measure(*job.candidate, manifest.source);
-    else
-      record.verdict = Verdict::build_fail;
+    job.compilations = {candidate, baseline != nullptr ? *baseline : Compilation{}};
+    std::string error;
+    job.candidate = candidate.program(entry, error);
     const auto module = job.candidate ? job.candidate->module : candidate.module_for(entry);
+    if (job.candidate) {
+      record.candidate = measure(*job.candidate, manifest.source);
+    } else {
+      record_decision(verify::decide({verify::Kind::build, error}), record);
+      candidate.locate_build_error(*record.finding, *module);
+    }
     record.extra.set("stages", describe_stages(module->build));
     if (baseline != nullptr) add_baseline(job, *baseline, settings, entries.size() == 1);
   }
@@ -215,7 +161,7 @@ Arch choose_arch(const Source& source, const Toolchains& toolchains, const Setti
   Arch arch = devices.gpu_arch().value_or(Arch{90});
   for (const Source* each : {&source, &other})
     if (each->kind == Source::Kind::ptx)
-      arch.sm = std::max(arch.sm, toolchain::ptx_target(each->content).value_or(arch).sm);
+      arch.sm = std::max(arch.sm, ptx::target_of(each->content).value_or(arch).sm);
   return arch;
 }
 
@@ -240,12 +186,12 @@ std::vector<Job> build_jobs(const std::vector<Manifest>& manifests, const Toolch
     side = {(is_baseline ? toolchains.baseline : toolchains.candidate).get(),
             has_own_source ? &*settings.baseline.source : &manifest.source,
             choose_arch(manifest.source, toolchains, settings, devices), settings.build_timeout_s};
-    const bool has_own_entry = is_baseline && is_edit(settings);
+    const bool has_own_entry = is_baseline && settings.is_edit();
     if (side.arch.sm >= manifest.min_sm)
-      side.module = side.build(has_own_entry ? settings.baseline.entry : manifest.entry);
+      side.build(has_own_entry ? settings.baseline.entry : manifest.entry);
     // A file of templates has no kernel until an instance is named.
     if (side.module && has_own_entry && settings.baseline.entry.empty() && side.entries().empty())
-      side.module = side.build(manifest.entry);
+      side.build(manifest.entry);
     if (++work.sides_built < sides) return;
     work.jobs = jobs_of(manifest, work.sides[0], sides == 2 ? &work.sides[1] : nullptr, settings);
     if (settings.on_progress)

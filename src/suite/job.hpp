@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "suite/compilation.hpp"
 #include "suite/devices.hpp"
-#include "verify/program.hpp"
 #include "suite/settings.hpp"
 
 namespace workbench::suite {
@@ -12,8 +12,9 @@ namespace workbench::suite {
 struct Job {
   const workload::Manifest* manifest = nullptr;
   Arch arch;
-  std::optional<Program> candidate, baseline;  // absent where it was not built
-  artifact::Record record;                     // final where there is no candidate
+  std::optional<verify::Program> candidate, baseline;  // absent where it was not built
+  std::array<Compilation, 2> compilations;             // the candidate's, then the baseline's
+  artifact::Record record;                             // final where there is no candidate
 };
 
 struct Toolchains {

@@ -2,17 +2,23 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <map>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cubin/names.hpp"
-#include "infer/infer.hpp"
-#include "infer/ptx_reader.hpp"
-#include "infer/sass_usage.hpp"
+#include "emu/device.hpp"
+#include "workload/flags.hpp"
 
 namespace workbench::suite {
 namespace {
 
-using Sizes = std::vector<u64>;
+using verify::Program;
+using workload::Case;
+using workload::GeometryChoice;
+using workload::Launch;
+using Sizes = std::vector<u32>;
 
 Sizes sizes_in_cubin(const Program& program) {
   Sizes sizes;
@@ -21,16 +27,18 @@ Sizes sizes_in_cubin(const Program& program) {
 }
 
 Sizes sizes_in_source(const Program& program) {
-  const auto source = workload::read_ptx_kernel(program.module->build.ptx, program.kernel->name);
-  if (!source) return sizes_in_cubin(program);
+  const ptx::Module* module = program.module->ptx();
+  const ptx::Function* function =
+      module != nullptr ? module->find_function(program.kernel->name) : nullptr;
+  if (function == nullptr) return sizes_in_cubin(program);
   Sizes sizes;
-  for (const auto& parameter : source->parameters) sizes.push_back(parameter.size);
+  for (const auto& parameter : function->parameters) sizes.push_back(parameter.size());
   return sizes;
 }
 
 std::string list_of(const Sizes& sizes) {
   std::vector<std::string> texts;
-  for (const u64 size : sizes) texts.push_back(std::to_string(size));
+  for (const u32 size : sizes) texts.push_back(std::to_string(size));
   return sizes.empty() ? "no parameters" : fmt::format("parameters of {} bytes", join(texts, ", "));
 }
 
@@ -41,111 +49,262 @@ std::string layout_fault(const Program& program) {
   return fmt::format("the cubin has {}, where the source has {}", list_of(made), list_of(declared));
 }
 
-void check_arguments(const std::vector<workload::Argument>& arguments, const Program& program,
+void check_arguments(const Case& which, const Launch& launch, const Program& program,
                      std::string_view place) {
   const Sizes sizes = sizes_in_cubin(program);
+  const auto& arguments = launch.arguments;
   const std::string kernel = cubin::short_name(program.kernel->name);
   if (arguments.size() != sizes.size())
     throw Error(
         place,
         fmt::format("{} takes {}, but {} given", kernel, count_of(sizes.size(), "argument"),
                     arguments.size() == 1 ? "1 was" : fmt::format("{} were", arguments.size())),
-        fmt::format("it has {}; give one argument for each, in order", list_of(sizes)));
-  for (std::size_t i = 0; i < sizes.size(); ++i) {
-    const u64 size = arguments[i].is_buffer() ? sizeof(u64) : arguments[i].size_bytes();
-    if (size != sizes[i])
+        fmt::format("it has {}; give one argument for each, in order, or name one, as in 0=SPEC",
+                    list_of(sizes)));
+  for (std::size_t i = 0; i < sizes.size(); ++i)
+    if (arguments[i].size != sizes[i])
       throw Error(place,
                   fmt::format("argument {}, '{}', is {}, but {} takes {} there", i,
-                              arguments[i].spec, count_of(size, "byte"), kernel, sizes[i]),
+                              to_spec(which, arguments[i]), count_of(arguments[i].size, "byte"),
+                              kernel, sizes[i]),
                   fmt::format("it has {}; a buffer is passed as 8", list_of(sizes)));
+}
+
+// The block that a kernel requires need not be given. What is open is checked once it is inferred.
+void complete_geometry(GeometryChoice& geometry, const Program& program, std::string_view place) {
+  const auto required = verify::required_block(*program.kernel);
+  if (!geometry.block) geometry.block = required;
+  const cubin::Shape cluster = program.kernel->cluster.value_or(cubin::Shape{1, 1, 1});
+  check_geometry(program, geometry.over({{cluster[0], cluster[1], cluster[2]}}), place);
+}
+
+// The candidate's, but for what the settings or the baseline's own cubin say.
+GeometryChoice geometry_of_baseline(const Job& job, GeometryChoice geometry,
+                                    const Settings& settings) {
+  if (const auto required = verify::required_block(*job.baseline->kernel))
+    geometry.block = required;
+  const GeometryChoice& own = settings.baseline.geometry;
+  if (own.grid) geometry.grid = own.grid;
+  if (own.block) geometry.block = own.block;
+  if (own.shared_bytes) geometry.shared_bytes = own.shared_bytes;
+  complete_geometry(geometry, *job.baseline, "the baseline");
+  return geometry;
+}
+
+Program program_of(const Launch& launch, const Program& own, const Compilation& compilation) {
+  if (launch.entry.empty()) return own;
+  const std::string entry = compilation.resolve_entry(launch.entry);
+  if (entry == own.kernel->name) return own;
+  std::string error;
+  if (auto program = compilation.program(entry, error)) return *program;
+  throw Error(compilation.source->name, error, "each launch's kernel must build");
+}
+
+void check_launches(const Case& which, std::vector<Launch>& launches, const Program& own,
+                    const Compilation& compilation, std::string_view place) {
+  const bool has_files =
+      std::ranges::any_of(which.buffers, [](const auto& buffer) { return !buffer.file.empty(); });
+  for (Launch& launch : launches) {
+    const Program program = program_of(launch, own, compilation);
+    check_arguments(which, launch, program, place);
+    if (has_files)
+      infer::check_file_types(which, launch, signature_of(program, compilation), place);
+    complete_geometry(launch.geometry, program, compilation.source->name);
+    if (launches.size() > 1 && (!launch.geometry.grid || !launch.geometry.block))
+      throw Error(place, "a launch has no grid or no block",
+                  "with several launches, give both for each");
   }
 }
 
-// Drops a baseline that cannot be called as the candidate is.
+bool is_open(const Launch& launch) { return !launch.geometry.grid || !launch.geometry.block; }
+
+// Drops a baseline that cannot be called.
 void check_baseline(Job& job) {
   std::string& error = job.record.baseline_error;
   error = layout_fault(*job.baseline);
   const Sizes ours = sizes_in_cubin(*job.candidate), theirs = sizes_in_cubin(*job.baseline);
-  if (error.empty() && ours != theirs)
-    error = fmt::format("it has {}, and the candidate {}; both must take the same arguments",
-                        list_of(theirs), list_of(ours));
+  if (error.empty() && ours != theirs && job.manifest->workload.baseline_launches.empty())
+    error = fmt::format(
+        "it has {}, and the candidate {}; give each side's arguments, with --arg and "
+        "--baseline-arg",
+        list_of(theirs), list_of(ours));
   if (!error.empty()) job.baseline.reset();
 }
 
-// A cubin says little of its arguments, so a side that comes with PTX speaks for both.
-workload::Usage usage_of_both(const Job& job) {
-  const auto has_ptx = [](const Program& program) { return !program.module->build.ptx.empty(); };
-  if (!job.baseline) return usage_of(*job.candidate);
-  if (has_ptx(*job.candidate) != has_ptx(*job.baseline))
-    return usage_of(has_ptx(*job.candidate) ? *job.candidate : *job.baseline);
-  return workload::merge_usages(usage_of(*job.baseline), usage_of(*job.candidate));
+// Launch rules are learned on the emulator. For an architecture that it lacks, it gets a build of
+// its own.
+infer::Kernel kernel_for_inference(const Program& program, const Compilation& compilation,
+                                   const GeometryChoice& given) {
+  infer::Kernel kernel{program, signature_of(program, compilation), given};
+  if (!emu::open_device()->cannot_run(compilation.arch)) return kernel;
+  Compilation stand_in = compilation;
+  stand_in.arch = {90};
+  stand_in.build(compilation.wanted);
+  std::string error;
+  if (const auto other = stand_in.program(std::string(program.kernel->name), error))
+    kernel.program = verify::with_surveyor(*other);
+  return kernel;
 }
 
-// The candidate's kernel, limited to the blocks that the baseline can take too.
-cubin::Kernel with_limits_of_both(const Job& job) {
-  const auto most_threads = [](const cubin::Kernel& kernel) {
-    return workload::as_dim3(kernel.max_threads).value_or(device::Dim3{1024}).count();
+bool take_same_arguments(const Case& which) {
+  const auto specs = [&](const Launch& launch) {
+    std::vector<std::string> texts;
+    for (const auto& argument : launch.arguments) texts.push_back(to_spec(which, argument));
+    return texts;
   };
-  cubin::Kernel kernel = *job.candidate->kernel;
-  if (job.baseline && most_threads(*job.baseline->kernel) < most_threads(kernel))
-    kernel.max_threads = job.baseline->kernel->max_threads;
-  return kernel;
+  return std::ranges::equal(which.launches, which.launches_of_baseline(), {}, specs, specs);
+}
+
+infer::Plan infer_cases(const Job& job, const Case* given, const Settings& settings,
+                        u32 multiprocessors) {
+  const workload::Manifest& manifest = *job.manifest;
+  if (given != nullptr && job.baseline && !take_same_arguments(*given))
+    return {
+        .why_undecided =
+            "the two sides take other arguments, so their launches are not inferred; give --grid "
+            "and --block, and --baseline-grid and --baseline-block where those differ"};
+  GeometryChoice geometry = given != nullptr ? given->launches[0].geometry : manifest.geometry;
+  infer::Request request{
+      .manifest = manifest,
+      .given = given,
+      .candidate = kernel_for_inference(*job.candidate, job.compilations[0], geometry),
+      .is_edit = job.baseline && settings.baseline.differs(),
+      .seed = settings.seed,
+      .timeout_s = settings.timeout_s,
+      .multiprocessors = multiprocessors};
+  if (job.baseline)
+    request.baseline =
+        kernel_for_inference(*job.baseline, job.compilations[1],
+                             given != nullptr ? given->launches_of_baseline()[0].geometry
+                                              : geometry_of_baseline(job, geometry, settings));
+  return plan_cases(request);
+}
+
+u64 size_bytes(const Case& which) {
+  u64 bytes = 0;
+  for (const workload::Buffer& buffer : which.buffers) bytes += buffer.size_bytes();
+  return bytes;
 }
 
 }  // namespace
 
-bool is_edit(const Settings& settings) {
-  return settings.baseline.source || !settings.baseline.entry.empty();
+infer::Signature signature_of(const Program& program, const Compilation& compilation) {
+  const toolchain::Source& source = *compilation.source;
+  const bool is_cuda = source.kind == toolchain::Source::Kind::cuda;
+  return infer::find_signature(
+      program.module->cubin, *program.kernel,
+      {program.module->ptx(), is_cuda ? std::string_view(source.content) : ""});
 }
 
-workload::Usage usage_of(const Program& program) {
-  const Module& module = *program.module;
-  const cubin::Kernel& kernel = *program.kernel;
-  workload::Usage usage = workload::find_usage(module.build.ptx, kernel);
-  if (!module.build.ptx.empty()) return usage;
-  try {
-    refine_usage(usage, sass::disassemble(kernel.code, module.cubin.arch), kernel);
-  } catch (const Error&) {
-    return usage;  // A GPU can run it with no nvdisasm to read it.
-  }
-  return usage;
-}
-
-std::vector<workload::Call> plan_job(Job& job, const Settings& settings, bool for_timing) {
+std::vector<Case> checked_cases(Job& job, const Settings& settings) {
   const workload::Manifest& manifest = *job.manifest;
-  const Program& candidate = *job.candidate;
-  if (std::string fault = layout_fault(candidate); !fault.empty()) {
-    job.record.verdict = artifact::Verdict::build_fail;
-    job.record.reason = std::move(fault);
+  if (std::string fault = layout_fault(*job.candidate); !fault.empty()) {
+    record_decision(verify::decide({verify::Kind::build, std::move(fault)}), job.record);
+    job.candidate.reset();
     return {};
   }
   if (job.baseline) check_baseline(job);
-  if (manifest.arguments) check_arguments(*manifest.arguments, candidate, manifest.place);
-
-  const cubin::Kernel kernel = with_limits_of_both(job);
-  job.record.inferred = !workload::is_fully_given(manifest, kernel);
-  auto calls = workload::plan_calls(
-      manifest, job.record.inferred ? usage_of_both(job) : workload::Usage{}, kernel, for_timing);
-
-  check_geometry(candidate, calls[0].geometry, manifest.source.name);
-  if (job.baseline)
-    check_geometry(*job.baseline, baseline_geometry(job, calls[0].geometry, settings),
-                   "the baseline");
-  return calls;
+  if (!manifest.has_arguments()) {
+    GeometryChoice geometry = manifest.geometry;
+    complete_geometry(geometry, *job.candidate, manifest.source.name);
+    return {};
+  }
+  std::vector<Case> cases = given_cases(manifest, settings.seed);
+  for (Case& which : cases) {
+    std::vector<Launch> theirs = which.launches_of_baseline();
+    check_launches(which, which.launches, *job.candidate, job.compilations[0], manifest.place);
+    which.baseline_launches.clear();
+    if (!job.baseline) continue;
+    if (theirs.size() == 1) {
+      if (!theirs[0].geometry.block && !settings.baseline.differs())
+        theirs[0].geometry.block = which.launches[0].geometry.block;
+      theirs[0].geometry = geometry_of_baseline(job, theirs[0].geometry, settings);
+    }
+    check_launches(which, theirs, *job.baseline, job.compilations[1], manifest.place);
+    which.baseline_launches = std::move(theirs);
+  }
+  return cases;
 }
 
-workload::Geometry baseline_geometry(const Job& job, const workload::Geometry& candidate,
-                                    const Settings& settings) {
-  workload::Geometry geometry = candidate;
-  if (const auto block = workload::as_dim3(job.baseline->kernel->required_block))
-    geometry.block = *block;
-  geometry = settings.baseline.geometry.over(geometry);
-  if (job.manifest->geometry.grid || settings.baseline.geometry.grid) return geometry;
-  for (const auto axis : {&device::Dim3::x, &device::Dim3::y, &device::Dim3::z})
-    if (candidate.grid.*axis > 1)
-      geometry.grid.*axis = workload::divide_up(u64{candidate.grid.*axis} * candidate.block.*axis,
-                                               geometry.block.*axis);
-  return geometry;
+void check_single_arguments(const std::vector<Job>& jobs) {
+  std::map<std::string, bool> is_known;
+  std::vector<std::string> names;
+  for (const Job& job : jobs) {
+    if (!job.candidate || job.manifest->some_arguments.empty()) continue;
+    std::vector signatures = {signature_of(*job.candidate, job.compilations[0])};
+    if (job.baseline) signatures.push_back(signature_of(*job.baseline, job.compilations[1]));
+    for (const infer::Signature& signature : signatures) {
+      for (const auto& given : job.manifest->some_arguments)
+        is_known[given.parameter] |= given.is_optional || has_parameter(signature, given);
+      for (const infer::Slot& slot : signature.slots)
+        if (std::ranges::count(names, slot.name) == 0) names.push_back(slot.name);
+    }
+  }
+  for (const auto& [name, known] : is_known)
+    if (!known)
+      throw Error("--arg", fmt::format("no kernel has a parameter '{}'", name),
+                  fmt::format("{}give an index from 0, or one of: {}", did_you_mean(name, names),
+                              join(names, ", ")));
+}
+
+infer::Plan plan_job(Job& job, std::vector<Case> given, const Settings& settings,
+                     u32 multiprocessors) {
+  const bool is_inferred =
+      given.empty() || is_open(given[0].launches[0]) || is_open(given[0].launches_of_baseline()[0]);
+  job.record.inferred = is_inferred;
+  // The catalog's calls are known to be free of races, and it must be quick.
+  if (is_inferred || !job.manifest->source.path.empty()) {
+    job.candidate = with_surveyor(*job.candidate);
+    if (job.baseline) job.baseline = with_surveyor(*job.baseline);
+  }
+  if (given.empty()) return infer_cases(job, nullptr, settings, multiprocessors);
+
+  infer::Plan plan;
+  for (Case& which : given) {
+    infer::Plan part;
+    if (is_inferred) {
+      part = infer_cases(job, &which, settings, multiprocessors);
+    } else {
+      part.cases = {{std::move(which),
+                     {.closeness = {job.manifest->tolerance}, .is_edit = settings.is_edit()}}};
+      part.for_timing = part.cases[0];
+    }
+    std::ranges::move(part.cases, std::back_inserter(plan.cases));
+    if (part.for_timing && (!plan.for_timing || size_bytes(part.for_timing->which) >
+                                                    size_bytes(plan.for_timing->which))) {
+      plan.for_timing = part.for_timing;
+      plan.why_no_speed = part.why_no_speed;
+    }
+    if (plan.why_undecided.empty()) plan.why_undecided = part.why_undecided;
+    if (plan.notes.empty()) plan.notes = part.notes;
+    if (!plan.mended) plan.mended = part.mended;
+  }
+  return plan;
+}
+
+verify::Sides sides_of(const Job& job, const Case& which) {
+  const auto subject = [](const std::vector<Launch>& launches, const Program& own,
+                          const Compilation& compilation) {
+    verify::Subject made{launches};
+    for (const Launch& launch : launches)
+      made.programs.push_back(program_of(launch, own, compilation));
+    return made;
+  };
+  verify::Sides sides{.candidate = subject(which.launches, *job.candidate, job.compilations[0])};
+  if (!job.baseline) {
+    sides.why_no_baseline = job.record.baseline_error;
+    return sides;
+  }
+  sides.baseline = subject(which.launches_of_baseline(), *job.baseline, job.compilations[1]);
+  const auto code = [](const Program& program) {
+    return cubin::kernel_hash(program.module->cubin, *program.kernel);
+  };
+  const auto geometry = [](const Launch& launch) { return launch.geometry.over({}); };
+  sides.is_same_code =
+      std::ranges::equal(sides.candidate.programs, sides.baseline->programs, {}, code, code) &&
+      std::ranges::equal(which.launches, which.launches_of_baseline(), {}, geometry, geometry) &&
+      take_same_arguments(which);
+  return sides;
 }
 
 }  // namespace workbench::suite

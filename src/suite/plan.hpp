@@ -1,22 +1,27 @@
 #pragma once
 
-#include "infer/usage.hpp"
+#include "infer/plan.hpp"
 #include "suite/job.hpp"
+#include "verify/check.hpp"
 
 namespace workbench::suite {
 
-// Whether the baseline is another kernel, and not only another build of the candidate.
-bool is_edit(const Settings& settings);
+// The cases that the user gave, if any, with the baseline's launches as the settings have them.
+// Throws an Error where an argument or a launch does not fit its kernel. Where it is the cubin that
+// does not fit its source, the job gets its verdict and loses its candidate.
+std::vector<workload::Case> checked_cases(Job& job, const Settings& settings);
 
-workload::Usage usage_of(const Program& program);
+// Throws an Error for an argument that was given singly, and that no kernel has.
+void check_single_arguments(const std::vector<Job>& jobs);
 
-// The calls that a built job will be tried with. Throws an Error where the arguments or the launch
-// do not fit the kernel. Gives none, and the verdict, where it is the cubin that does not fit.
-std::vector<workload::Call> plan_job(Job& job, const Settings& settings, bool for_timing);
+// Takes the given cases as they are, or infers what they leave open. `multiprocessors` is that of
+// the GPU that will time the job, or 0.
+infer::Plan plan_job(Job& job, std::vector<workload::Case> given, const Settings& settings,
+                     u32 multiprocessors);
 
-// The candidate's geometry, but for what the settings or the baseline's own cubin say. With another
-// block, a grid that was inferred covers the same threads.
-workload::Geometry baseline_geometry(const Job& job, const workload::Geometry& candidate,
-                                    const Settings& settings);
+// The job's kernels, with that case's launches.
+verify::Sides sides_of(const Job& job, const workload::Case& which);
+
+infer::Signature signature_of(const verify::Program& program, const Compilation& compilation);
 
 }  // namespace workbench::suite

@@ -9,9 +9,9 @@
 #include "base/error.hpp"
 #include "base/interrupt.hpp"
 #include "base/parallel.hpp"
+#include "sass/disassembly.hpp"
 #include "suite/check.hpp"
 #include "suite/plan.hpp"
-#include "sass/disassembly.hpp"
 #include "toolchain/stack.hpp"
 
 namespace workbench::suite {
@@ -19,41 +19,38 @@ namespace {
 
 using artifact::Record;
 using artifact::Verdict;
-using Calls = std::vector<workload::Call>;
+// The cases that the user gave, for a job that has yet to be run.
+using Waiting = std::optional<std::vector<workload::Case>>;
 
-// None where the job has its verdict already.
-Calls calls_for(Job& job, const Settings& settings, Devices& devices) {
-  if (!job.candidate) return {};
+Waiting prepare(Job& job, const Settings& settings, Devices& devices) {
+  if (!job.candidate) return std::nullopt;
   const auto why_not = why_not_run(job.arch, settings, devices);
   // Given arguments are checked even where nothing will run.
-  if (why_not && !job.manifest->arguments) {
-    job.record.reason = *why_not;
-    return {};
-  }
-  Calls calls = plan_job(job, settings, settings.times() && devices.uses_gpu_for(job.arch));
-  if (calls.empty() || !why_not) return calls;
-  job.record.reason = *why_not;
-  job.record.inferred = false;
-  return {};
+  Waiting given =
+      why_not && !job.manifest->has_arguments() ? Waiting() : checked_cases(job, settings);
+  if (job.candidate && why_not)
+    record_decision(verify::decide({verify::Kind::not_run, *why_not}), job.record);
+  return job.candidate && !why_not ? given : std::nullopt;
 }
 
 // Takes out of `waiting` each job that it finishes.
-void check_jobs(std::vector<Job>& jobs, std::vector<Calls>& waiting, Devices& devices,
+void check_jobs(std::vector<Job>& jobs, std::vector<Waiting>& waiting, Devices& devices,
                 const Settings& settings, Result& result) {
   std::mutex mutex;
   std::size_t done = 0;
   parallel_for(jobs.size(), [&](std::size_t i) {
-    if (waiting[i].empty()) return;
+    if (!waiting[i]) return;
     Json device;
     bool is_bad = false;
     try {
-      device = check_job(jobs[i], waiting[i], devices, settings, static_cast<u32>(jobs.size()));
+      device = check_job(jobs[i], std::move(*waiting[i]), devices, settings,
+                         static_cast<u32>(jobs.size()));
     } catch (const Error& error) {
       if (jobs.size() == 1) throw;
-      jobs[i].record.reason = error.what();
+      record_decision(verify::decide({verify::Kind::not_run, error.what()}), jobs[i].record);
       is_bad = true;
     }
-    waiting[i].clear();
+    waiting[i].reset();
 
     const std::lock_guard lock(mutex);
     result.had_bad_input |= is_bad;
@@ -102,8 +99,9 @@ Result run_kernels(const std::vector<workload::Manifest>& manifests, const Setti
   const double built_s = now_s();
   Result result{start_run(toolchains, settings)};
   if (settings.times()) result.why_untimed = devices.why_no_gpu().value_or("");
-  std::vector<Calls> waiting;
-  for (auto& job : jobs) waiting.push_back(calls_for(job, settings, devices));
+  check_single_arguments(jobs);
+  std::vector<Waiting> waiting;
+  for (auto& job : jobs) waiting.push_back(prepare(job, settings, devices));
   try {
     if (settings.runs()) prefetch_for_emulator(jobs, devices);
     check_jobs(jobs, waiting, devices, settings, result);
@@ -113,7 +111,7 @@ Result run_kernels(const std::vector<workload::Manifest>& manifests, const Setti
   result.check_ms = (now_s() - built_s) * 1000;
   result.run.partial = interrupted();
   for (std::size_t i = 0; i < jobs.size(); ++i)
-    if (waiting[i].empty()) result.run.records.push_back(std::move(jobs[i].record));
+    if (!waiting[i]) result.run.records.push_back(std::move(jobs[i].record));
   return result;
 }
 
@@ -139,8 +137,10 @@ Conclusion conclude(const Result& result, bool strict) {
                            : record.candidate && record.candidate->timing;
       }))
     return {Standing::unchecked,
-            "nothing was timed: only a GPU that can run the code gives times" +
-                (result.why_untimed.empty() ? "" : " (" + result.why_untimed + ")")};
+            run.device["kind"].string() == "gpu"
+                ? "no speed was called; the notes say why"
+                : "nothing was timed: only a GPU that can run the code gives times" +
+                      (result.why_untimed.empty() ? "" : " (" + result.why_untimed + ")")};
   if (strict && any([](const Record& record) {
         return record.verdict != Verdict::pass || !record.baseline_error.empty();
       }))

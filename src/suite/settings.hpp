@@ -37,6 +37,8 @@ struct Settings {
   std::function<void(std::string_view)> on_progress;  // called from any thread
 
   bool has_baseline() const { return !compare.empty() || baseline.differs(); }
+  // Whether the baseline is another kernel, and not only another build of the candidate.
+  bool is_edit() const { return baseline.source || !baseline.entry.empty(); }
   bool runs() const { return mode != "static"; }
   bool times() const { return mode == "bench"; }
 };

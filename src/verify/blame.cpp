@@ -6,31 +6,33 @@
 
 #include "base/clock.hpp"
 #include "base/text.hpp"
+#include "workload/flags.hpp"
 
 namespace workbench::verify {
 namespace {
 
-using workload::Argument;
+using workload::Buffer;
 
 constexpr std::size_t most_elements = 4;  // named for each buffer
 constexpr u64 replacements = 5;           // tried before a range counts as innocent
-constexpr double patience_s = 1;
+constexpr double patience_s = 0.5;
 
 class Search {
  public:
-  Search(Rig& rig, const std::vector<Subject>& subjects, std::size_t argument, u64 index)
-      : rig_(rig),
+  Search(DeviceBuffers& buffers, const Inputs& inputs, const std::vector<const Subject*>& subjects,
+         const Difference& difference)
+      : buffers_(buffers),
+        original_(inputs),
         subjects_(subjects),
-        argument_(argument),
-        index_(index),
-        inputs_(rig.trial().inputs) {}
+        difference_(difference),
+        inputs_(inputs) {}
 
   // The first few elements of that input on which the wrong one depends.
   std::vector<u64> elements_of(std::size_t input) {
     std::vector<u64> found;
     try {
       if (usual_.empty() && now_s() < deadline_s_) usual_ = results();
-      narrow(input, 0, rig_.trial().call.arguments[input].count, found);
+      narrow(input, 0, buffers_.which().buffers[input].count, found);
     } catch (const device::Fault&) {
       deadline_s_ = 0;  // The changed inputs were not valid ones.
     }
@@ -42,20 +44,22 @@ class Search {
  private:
   std::vector<u64> results() {
     std::vector<u64> values;
-    for (const auto& subject : subjects_)
-      values.push_back(rig_.probe(subject, inputs_, argument_, index_));
+    for (const auto& subject : subjects_) {
+      buffers_.run(*subject, inputs_);
+      values.push_back(buffers_.read_element(difference_.buffer, difference_.index));
+    }
     return values;
   }
 
   // The replacements come from elsewhere in the same buffer, so an index stays an index.
   bool matters(std::size_t input, u64 begin, u64 end) {
-    const Argument& argument = rig_.trial().call.arguments[input];
-    const Bytes& original = rig_.trial().inputs[input];
+    const Buffer& buffer = buffers_.which().buffers[input];
+    const Bytes& original = original_[input];
     bool moved = false;
     for (u64 shift = 1; shift <= replacements && !moved && !gave_up(); ++shift) {
       for (u64 i = begin; i < end; ++i)
-        store(argument.type, inputs_[input], i,
-              load(argument.type, original, (i + 2 * shift - 1) % argument.count));
+        store(buffer.type, inputs_[input], i,
+              load(buffer.type, original, (i + 2 * shift - 1) % buffer.count));
       moved = inputs_[input] != original && results() != usual_;
     }
     inputs_[input] = original;
@@ -70,43 +74,42 @@ class Search {
     narrow(input, middle, end, found);
   }
 
-  Rig& rig_;
-  const std::vector<Subject>& subjects_;
-  std::size_t argument_;
-  u64 index_;
-  std::vector<Bytes> inputs_;
+  DeviceBuffers& buffers_;
+  const Inputs& original_;
+  const std::vector<const Subject*>& subjects_;
+  const Difference& difference_;
+  Inputs inputs_;
   std::vector<u64> usual_;
   double deadline_s_ = now_s() + patience_s;
 };
 
 }  // namespace
 
-std::string inputs_behind(Rig& rig, const std::vector<Subject>& subjects, std::size_t argument,
-                          u64 index) {
-  const workload::Trial& trial = rig.trial();
-  Search search(rig, subjects, argument, index);
-  std::vector<std::string> causes, neighbours, scalars;
-  for (std::size_t at = 0; at < trial.inputs.size(); ++at) {
-    const Argument& input = trial.call.arguments[at];
+std::string inputs_behind(DeviceBuffers& buffers, const Inputs& inputs,
+                          const std::vector<const Subject*>& subjects,
+                          const Difference& difference) {
+  const Case& which = buffers.which();
+  Search search(buffers, inputs, subjects, difference);
+  std::vector<std::string> causes, neighbours;
+  for (std::size_t at = 0; at < inputs.size(); ++at) {
+    const Buffer& input = which.buffers[at];
     const auto element = [&](u64 i) {
-      return fmt::format("argument {}[{}] = {}", at, i,
-                         format_element(input.type, load(input.type, trial.inputs[at], i)));
+      return fmt::format("{}[{}] = {}", input.label(), i,
+                         format_element(input.type, load(input.type, inputs[at], i)));
     };
-    if (input.role == Argument::Role::out) continue;
-    if (!input.is_buffer()) {
-      scalars.push_back(input.spec);
-      continue;
-    }
+    if (input.is_poisoned()) continue;
     const auto found = search.elements_of(at);
     for (std::size_t i = 0; i < found.size(); ++i)
       causes.push_back(i < most_elements ? element(found[i]) : "...");
-    if (index < input.count) neighbours.push_back(element(index));
+    if (difference.index < input.count) neighbours.push_back(element(difference.index));
   }
   if (causes.empty() && !neighbours.empty())
     causes = {"at the same index, " + join(neighbours, ", ")};
   else if (!causes.empty() && search.gave_up() && causes.back() != "...")
     causes.emplace_back("...");
-  causes.insert(causes.end(), scalars.begin(), scalars.end());
+  for (const workload::Argument& argument : which.launches.back().arguments)
+    if (std::ranges::none_of(argument.fields, [](auto& field) { return field.buffer.has_value(); }))
+      causes.push_back(to_spec(which, argument));
   return join(causes, ", ");
 }
 

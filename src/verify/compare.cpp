@@ -8,12 +8,18 @@
 namespace workbench::verify {
 namespace {
 
+using workload::Buffer;
+using workload::Output;
+using workload::Type;
+
 struct Tolerance {
   double rtol = 0, atol = 0;
 };
 
 double default_rtol(Type type) {
   switch (type) {
+    case Type::e4m3: return 0.125;
+    case Type::e5m2: return 0.25;
     case Type::f16: return 2e-3;
     case Type::bf16: return 1.6e-2;
     case Type::f32: return 1e-5;
@@ -37,8 +43,13 @@ double typical_size(Type type, const Output& output) {
 
 // A sum that cancels to almost nothing keeps the rounding errors of its terms, so atol follows the
 // size of the other elements. A fixed atol would pass any output that is small throughout.
-Tolerance tolerance_for(Type type, const Output& expected, const Rules& rules, double terms) {
-  const double rtol = rules.rtol.value_or(default_rtol(type));
+Tolerance tolerance_for(Type type, const Output& expected, const Closeness& closeness,
+                        double terms) {
+  const workload::Tolerance& rules = closeness.given;
+  constexpr double most_narrow_slack = 2;
+  const double slack =
+      size_of(type) >= 4 ? closeness.slack : std::min(closeness.slack, most_narrow_slack);
+  const double rtol = rules.rtol.value_or(slack * default_rtol(type));
   if (rules.atol || rtol == 0) return {rtol, rules.atol.value_or(0)};
   // Rounding errors add up like a random walk, so very long sums need room by their terms' root.
   constexpr double root_per_rtol = 20;
@@ -46,7 +57,8 @@ Tolerance tolerance_for(Type type, const Output& expected, const Rules& rules, d
       size_of(type) >= 4 && !rules.rtol ? std::max(4.0, std::sqrt(terms) / root_per_rtol) : 1;
   constexpr double noise_margin = 8;
   return {rtol,
-          std::max(long_sums * rtol * typical_size(type, expected), noise_margin * expected.noise)};
+          std::max({long_sums * rtol * typical_size(type, expected), noise_margin * expected.noise,
+                    type == Type::f64 ? 1e-7 * closeness.least_atol : closeness.least_atol})};
 }
 
 bool floats_agree(double got, double expected, Tolerance tolerance) {
@@ -75,19 +87,19 @@ Output sorted(Type type, const Output& output) {
   return result;
 }
 
-std::string describe(Type type, const Output& output, u64 index) {
+std::string describe_element(Type type, const Output& output, u64 index) {
   if (!output.is_written(index)) return "nothing written";
   return format_element(type, load(type, output.bytes, index));
 }
 
-std::optional<Difference> compare_buffer(const Argument& argument, const Output& got,
-                                         const Output& expected, const Rules& rules,
+std::optional<Difference> compare_buffer(const Buffer& buffer, const Output& got,
+                                         const Output& expected, const Closeness& closeness,
                                          u64 longest_input) {
   if (got.bytes == expected.bytes && got.unwritten == expected.unwritten) return std::nullopt;
-  const Type type = argument.type;
-  const double terms = static_cast<double>(longest_input) / static_cast<double>(argument.count);
+  const Type type = buffer.type;
+  const double terms = static_cast<double>(longest_input) / static_cast<double>(buffer.count);
   const Tolerance tolerance =
-      is_float(type) ? tolerance_for(type, expected, rules, terms) : Tolerance{};
+      is_float(type) ? tolerance_for(type, expected, closeness, terms) : Tolerance{};
   const auto agree = [&](u64 i) {
     if (!got.is_written(i) || !expected.is_written(i))
       return got.is_written(i) == expected.is_written(i);
@@ -96,14 +108,16 @@ std::optional<Difference> compare_buffer(const Argument& argument, const Output&
                                                              float_value(type, theirs), tolerance));
   };
 
-  Difference difference;
-  for (u64 i = 0; i < argument.count; ++i) {
+  Difference difference{.fills_gaps = got.unwritten.empty()};
+  for (u64 i = 0; i < buffer.count; ++i) {
     if (got.is_written(i) || expected.is_written(i)) ++difference.total;
-    if (!agree(i) && difference.count++ == 0) difference.index = i;
+    if (agree(i)) continue;
+    if (difference.count++ == 0) difference.index = i;
+    difference.fills_gaps &= !expected.is_written(i);
   }
   if (difference.count == 0) return std::nullopt;
-  difference.got = describe(type, got, difference.index);
-  difference.expected = describe(type, expected, difference.index);
+  difference.got = describe_element(type, got, difference.index);
+  difference.expected = describe_element(type, expected, difference.index);
   if (is_float(type))
     difference.tolerance = fmt::format("rtol {:.2g}, atol {:.2g}", tolerance.rtol, tolerance.atol);
   return difference;
@@ -111,28 +125,44 @@ std::optional<Difference> compare_buffer(const Argument& argument, const Output&
 
 }  // namespace
 
-void Output::forget_if_all_written() {
-  if (std::ranges::find(unwritten, true) == unwritten.end()) unwritten.clear();
-}
-
-std::optional<Difference> compare(const std::vector<Argument>& arguments, const Outputs& got,
-                                  const Outputs& expected, const Rules& rules) {
+std::optional<Difference> compare(const Case& which, const Outputs& got, const Outputs& expected,
+                                  const Closeness& closeness,
+                                  std::span<const std::size_t> ignored_buffers) {
   u64 longest_input = 0;
-  for (const auto& argument : arguments)
-    if (argument.role == Argument::Role::in)
-      longest_input = std::max(longest_input, argument.count);
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    const Argument& argument = arguments[i];
-    if (!argument.is_written()) continue;
-    auto difference = std::ranges::count(rules.unordered, i) > 0
-                          ? compare_buffer(argument, sorted(argument.type, got[i]),
-                                           sorted(argument.type, expected[i]), rules, longest_input)
-                          : compare_buffer(argument, got[i], expected[i], rules, longest_input);
+  for (const Buffer& buffer : which.buffers)
+    if (buffer.role == workload::Role::in) longest_input = std::max(longest_input, buffer.count);
+  for (std::size_t i = 0; i < which.buffers.size(); ++i) {
+    const Buffer& buffer = which.buffers[i];
+    if (!buffer.is_compared() || std::ranges::count(ignored_buffers, i) > 0) continue;
+    auto difference =
+        buffer.is_unordered
+            ? compare_buffer(buffer, sorted(buffer.type, got[i]), sorted(buffer.type, expected[i]),
+                             closeness, longest_input)
+            : compare_buffer(buffer, got[i], expected[i], closeness, longest_input);
     if (!difference) continue;
-    difference->argument = i;
+    difference->buffer = i;
     return difference;
   }
   return std::nullopt;
+}
+
+std::string describe(const Case& which, const Difference& difference) {
+  const Buffer& buffer = which.buffers[difference.buffer];
+  return fmt::format("{}, element {}: got {}, expected {} ({} of {} differ{}{}){}", buffer.label(),
+                     difference.index, difference.got, difference.expected, difference.count,
+                     difference.total, difference.tolerance.empty() ? "" : " beyond ",
+                     difference.tolerance, buffer.is_unordered ? ", after sorting" : "");
+}
+
+bool is_finite(const Case& which, const Outputs& outputs) {
+  for (std::size_t at = 0; at < outputs.size(); ++at) {
+    const Buffer& buffer = which.buffers[at];
+    for (u64 i = 0; buffer.is_compared() && is_float(buffer.type) && i < buffer.count; ++i)
+      if (outputs[at].is_written(i) &&
+          !std::isfinite(float_value(buffer.type, load(buffer.type, outputs[at].bytes, i))))
+        return false;
+  }
+  return true;
 }
 
 double largest_gap(Type type, const Output& first, const Output& second) {

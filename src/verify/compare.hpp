@@ -4,45 +4,46 @@
 #include <string>
 #include <vector>
 
-#include "workload/argument.hpp"
+#include "workload/manifest.hpp"
 
 namespace workbench::verify {
 
-// A buffer as a kernel or a reference left it.
-struct Output {
-  Bytes bytes;
-  std::vector<bool> unwritten;  // by element; empty where all were written
-  double noise = 0;             // the most that a float differed from one launch to the next
-
-  bool is_written(u64 index) const { return unwritten.empty() || !unwritten[index]; }
-  // Empties `unwritten` where it marks nothing, which makes comparing quicker.
-  void forget_if_all_written();
-};
-
-// One for each argument; empty for those that are not written.
-using Outputs = std::vector<Output>;
+using workload::Case;
+using workload::Outputs;
+using Inputs = std::vector<Bytes>;  // for each buffer
 
 // How outputs are compared. Integers must be equal. A float passes where
 // |got - expected| <= atol + rtol * |expected|; a NaN or an infinity matches only its like.
-struct Rules {
+struct Closeness {
   // By default rtol goes by the type, and atol is rtol scaled to the buffer's typical value.
-  std::optional<double> rtol, atol;
-  std::vector<std::size_t> unordered;  // arguments whose elements may come in any order
+  workload::Tolerance given;
+  // Hostile inputs amplify rounding, so they are held only to gross agreement. These widen the
+  // default: a factor for f32 and f64, and a least atol.
+  double slack = 1, least_atol = 0;
 };
 
 struct Difference {
-  std::size_t argument = 0;
-  u64 count = 0, total = 0;  // elements of that argument: those that differ, and all
+  std::size_t buffer = 0;
+  u64 count = 0, total = 0;  // elements of that buffer: those that differ, and all
   u64 index = 0;             // of the first
   std::string got, expected;
-  std::string tolerance;  // as it was applied; empty for integers
+  std::string tolerance;    // as it was applied; empty for integers
+  bool fills_gaps = false;  // `got` has every element, and differs only where `expected` has none
 };
 
-// The first argument in which they differ. What one leaves unwritten, the other must too.
-std::optional<Difference> compare(const std::vector<Argument>& arguments, const Outputs& got,
-                                  const Outputs& expected, const Rules& rules);
+// The first buffer in which they differ. What one leaves unwritten, the other must too.
+std::optional<Difference> compare(const Case& which, const Outputs& got, const Outputs& expected,
+                                  const Closeness& closeness,
+                                  std::span<const std::size_t> ignored_buffers = {});
+
+// "argument 0, element 3: got 1, expected 2 (5 of 256 differ)".
+std::string describe(const Case& which, const Difference& difference);
 
 // The largest gap between two finite floats at the same place; 0 for integers.
-double largest_gap(Type type, const Output& first, const Output& second);
+double largest_gap(workload::Type type, const workload::Output& first,
+                   const workload::Output& second);
+
+// Whether every float that was written is finite.
+bool is_finite(const Case& which, const Outputs& outputs);
 
 }  // namespace workbench::verify

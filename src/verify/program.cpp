@@ -6,9 +6,19 @@
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
-#include "infer/infer.hpp"
+#include "ptx/parse.hpp"
+#include "workload/flags.hpp"
 
 namespace workbench::verify {
+
+namespace {
+
+std::optional<device::Dim3> as_dim3(const std::optional<cubin::Shape>& shape) {
+  if (!shape) return std::nullopt;
+  return device::Dim3{(*shape)[0], (*shape)[1], (*shape)[2]};
+}
+
+}  // namespace
 
 Module::Module(toolchain::Build result, std::string source_name)
     : build(std::move(result)), name(std::move(source_name)) {
@@ -18,6 +28,12 @@ Module::Module(toolchain::Build result, std::string source_name)
 const cubin::Kernel* Module::find(std::string_view entry) const {
   const auto kernel = std::ranges::find(cubin.kernels, entry, &cubin::Kernel::name);
   return kernel == cubin.kernels.end() ? nullptr : &*kernel;
+}
+
+const ptx::Module* Module::ptx() const {
+  if (build.ptx.empty()) return nullptr;
+  std::call_once(parsed_, [&] { ptx_ = ptx::parse(build.ptx, name); });
+  return &*ptx_;
 }
 
 device::KernelId Program::load(device::Device& device) const {
@@ -40,6 +56,45 @@ bool Program::has_globals() const {
   });
 }
 
+Program with_surveyor(Program program) {
+  if (program.surveyor) return program;
+  try {
+    program.surveyor =
+        std::make_shared<emu::Surveyor>(program.module->build.cubin, program.kernel->name);
+  } catch (const device::Fault&) {
+    return program;
+  } catch (const Error&) {
+    return program;  // A GPU can run it with no nvdisasm to read it.
+  }
+  return program;
+}
+
+const Program& Subject::program_at(const std::optional<artifact::Site>& site) const {
+  const auto found = std::ranges::find(programs, site ? site->kernel : "",
+                                       [](const Program& program) { return program.kernel->name; });
+  return found == programs.end() ? programs.back() : *found;
+}
+
+device::Launch Subject::launch(std::size_t index, std::span<const u64> addresses,
+                               device::KernelId kernel) const {
+  std::vector<Bytes> values;
+  for (const workload::Argument& argument : launches[index].arguments) {
+    Bytes& bytes = values.emplace_back(argument.size);
+    for (const auto& [offset, type, bits, buffer] : argument.fields)
+      store(type, std::span(bytes).subspan(offset), 0, bits + (buffer ? addresses[*buffer] : 0));
+  }
+  const auto [grid, block, shared_bytes] = launches[index].geometry.over({});
+  return {kernel, grid, block, shared_bytes, programs[index].pack(values)};
+}
+
+std::optional<device::Dim3> required_block(const cubin::Kernel& kernel) {
+  return as_dim3(kernel.required_block);
+}
+
+u64 most_threads(const cubin::Kernel& kernel) {
+  return as_dim3(kernel.max_threads).value_or(device::Dim3{1024}).count();
+}
+
 artifact::Side measure(const Program& program, const toolchain::Source& source) {
   const toolchain::Build& build = program.module->build;
   const cubin::Cubin& cubin = program.module->cubin;
@@ -60,7 +115,6 @@ artifact::Side measure(const Program& program, const toolchain::Source& source) 
 
 void check_geometry(const Program& program, const workload::Geometry& geometry,
                     std::string_view place) {
-  using workload::as_dim3;
   using workload::format_dim3;
   const cubin::Kernel& kernel = *program.kernel;
   const auto& [grid, block, shared_bytes] = geometry;
@@ -69,12 +123,10 @@ void check_geometry(const Program& program, const workload::Geometry& geometry,
                 fmt::format("the kernel requires a block of {}, not {}", format_dim3(*required),
                             format_dim3(block)),
                 "leave the block out, and that one is used");
-  const u64 most_threads = as_dim3(kernel.max_threads).value_or(device::Dim3{1024}).count();
-  if (block.x > most_threads || block.y > most_threads || block.z > 64 ||
-      block.count() > most_threads)
-    throw Error(
-        place, fmt::format("a block of {} is too large", format_dim3(block)),
-        fmt::format("this kernel takes at most {} threads a block, and 64 along z", most_threads));
+  const u64 most = most_threads(kernel);
+  if (block.x > most || block.y > most || block.z > 64 || block.count() > most)
+    throw Error(place, fmt::format("a block of {} is too large", format_dim3(block)),
+                fmt::format("this kernel takes at most {} threads a block, and 64 along z", most));
   if (grid.y > 65535 || grid.z > 65535)
     throw Error(place, fmt::format("a grid of {} is too large", format_dim3(grid)),
                 "a grid has at most 65535 blocks along y and z");

@@ -1,12 +1,15 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 
 #include "artifact/record.hpp"
 #include "cubin/cubin.hpp"
 #include "device/device.hpp"
-#include "workload/argument.hpp"
+#include "emu/survey.hpp"
+#include "ptx/module.hpp"
 #include "toolchain/toolchain.hpp"
+#include "workload/case.hpp"
 
 namespace workbench::verify {
 
@@ -18,15 +21,23 @@ struct Module {
 
   const cubin::Kernel* find(std::string_view entry) const;
 
+  // Parsed when first asked for. Null where the build had none.
+  const ptx::Module* ptx() const;
+
   toolchain::Build build;
   std::string name;
   cubin::Cubin cubin;
+
+ private:
+  mutable std::once_flag parsed_;
+  mutable std::optional<ptx::Module> ptx_;
 };
 
 // One kernel of a module.
 struct Program {
   std::shared_ptr<const Module> module;
   const cubin::Kernel* kernel = nullptr;
+  std::shared_ptr<const emu::Surveyor> surveyor;  // null until `with_surveyor`
 
   device::KernelId load(device::Device& device) const;
   // Lays out one value for each parameter.
@@ -35,7 +46,26 @@ struct Program {
   bool has_globals() const;
 };
 
+// The same, able to be surveyed if the emulator can take it.
+Program with_surveyor(Program program);
+
+// One side of a case: its launches, and the kernel of each.
+struct Subject {
+  std::vector<workload::Launch> launches;
+  std::vector<Program> programs;
+
+  // The one that has the site's instruction, or else the last.
+  const Program& program_at(const std::optional<artifact::Site>& site) const;
+  // `addresses` has that of each of the case's buffers.
+  device::Launch launch(std::size_t index, std::span<const u64> addresses,
+                        device::KernelId kernel = {}) const;
+};
+
 artifact::Side measure(const Program& program, const toolchain::Source& source);
+
+// The blocks that a kernel takes.
+std::optional<device::Dim3> required_block(const cubin::Kernel& kernel);
+u64 most_threads(const cubin::Kernel& kernel);
 
 // Throws an Error at `place` where the kernel cannot be launched in that shape.
 void check_geometry(const Program& program, const workload::Geometry& geometry,

@@ -1,5 +1,6 @@
 #include "verify/rounding.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/random.hpp"
@@ -7,86 +8,108 @@
 namespace workbench::verify {
 namespace {
 
-using workload::Argument;
-using workload::Outputs;
+using workload::Buffer;
 using workload::Type;
 
-constexpr int nudges = 8;         // launches
+constexpr int nudges = 8;         // runs
 constexpr u64 largest_nudge = 3;  // in units of the last place
 constexpr double margin = 4;
 
-double value_at(Type type, const Bytes& bytes, u64 index) {
-  return workload::float_value(type, workload::load(type, bytes, index));
+double distance(Type type, const Bytes& first, const Bytes& second, u64 index) {
+  const u64 ours = load(type, first, index), theirs = load(type, second, index);
+  if (is_float(type)) return std::abs(float_value(type, ours) - float_value(type, theirs));
+  const u64 gap = static_cast<u64>(integer_value(type, ours)) - integer_value(type, theirs);
+  return static_cast<double>(std::min(gap, -gap));
 }
 
-std::vector<Bytes> nudged_inputs(const workload::Trial& trial, Type type, Random& random) {
-  std::vector<Bytes> inputs = trial.inputs;
+// The last bit of a narrower float is as large as the faults that are looked for. Breaking the ties
+// in a constant input would excuse a wrong index of the maximum.
+bool can_be_nudged(const Buffer& buffer, Type output) {
+  if (buffer.is_poisoned() || buffer.given) return false;
+  if (is_float(output)) return buffer.type == output && size_of(output) >= 4;
+  return buffer.type == Type::f32 && (!buffer.range || buffer.range->low != buffer.range->high);
+}
+
+Inputs nudged(const Case& which, Inputs inputs, Type output, Random& random) {
   for (std::size_t at = 0; at < inputs.size(); ++at) {
-    const Argument& argument = trial.call.arguments[at];
-    if (argument.type != type || argument.role == Argument::Role::out || !argument.given.empty())
-      continue;
-    for (u64 i = 0; i < argument.count; ++i) {
-      const u64 bits = workload::load(type, inputs[at], i);
-      if (const u64 next = bits + random.below(2 * largest_nudge + 1) - largest_nudge;
-          std::isfinite(workload::float_value(type, next & workload::all_bits(type))))
-        workload::store(type, inputs[at], i, next);
+    const Buffer& buffer = which.buffers[at];
+    for (u64 i = 0; can_be_nudged(buffer, output) && i < buffer.count; ++i) {
+      const u64 bits = load(buffer.type, inputs[at], i);
+      const u64 next = bits + random.below(2 * largest_nudge + 1) - largest_nudge;
+      if (std::isfinite(float_value(buffer.type, bits)) &&
+          std::isfinite(float_value(buffer.type, next & all_bits(buffer.type))))
+        store(buffer.type, inputs[at], i, next);
     }
   }
   return inputs;
 }
 
-// The expected outputs, but with `got` wherever a nudge moves the baseline about as far.
-Outputs with_excuses(Rig& rig, const Subject& baseline, const Outputs& got, const Outputs& expected,
-                     Type type) {
-  const auto& arguments = rig.trial().call.arguments;
-  Outputs excused = expected;
-  Random random(1);
-  for (int nudge = 0; nudge < nudges; ++nudge) {
-    const Outputs moved = rig.outputs_for(baseline, nudged_inputs(rig.trial(), type, random));
-    for (std::size_t at = 0; at < arguments.size(); ++at) {
-      if (!arguments[at].is_written() || arguments[at].type != type) continue;
-      for (u64 i = 0; i < arguments[at].count; ++i) {
-        const double usual = value_at(type, expected[at].bytes, i);
-        const double reach = margin * std::abs(value_at(type, moved[at].bytes, i) - usual);
-        if (std::isfinite(reach) && std::abs(value_at(type, got[at].bytes, i) - usual) <= reach)
-          workload::store(type, excused[at].bytes, i, workload::load(type, got[at].bytes, i));
-      }
+// The expected outputs, but with `got` wherever a nudge moves the baseline about as far. An integer
+// that was rounded from a float may be off by one.
+Outputs with_excuses(const Case& which, const Outputs& got, Outputs expected,
+                     const Outputs& reach) {
+  for (std::size_t at = 0; at < reach.size(); ++at) {
+    const Buffer& buffer = which.buffers[at];
+    for (u64 i = 0; !reach[at].bytes.empty() && i < buffer.count; ++i) {
+      const double moved = distance(buffer.type, reach[at].bytes, expected[at].bytes, i);
+      const double allowed = is_float(buffer.type) ? margin * moved : moved == 1 ? 1 : 0;
+      if (std::isfinite(allowed) &&
+          distance(buffer.type, got[at].bytes, expected[at].bytes, i) <= allowed)
+        store(buffer.type, expected[at].bytes, i, load(buffer.type, got[at].bytes, i));
     }
   }
-  return excused;
+  return expected;
 }
 
 u64 count_changed(Type type, const Bytes& before, const Bytes& after) {
   u64 count = 0;
-  for (u64 i = 0; i < before.size() / workload::size_of(type); ++i)
-    count += workload::load(type, before, i) != workload::load(type, after, i) ? 1 : 0;
+  for (u64 i = 0; i < before.size() / size_of(type); ++i)
+    count += load(type, before, i) != load(type, after, i) ? 1 : 0;
   return count;
 }
 
 }  // namespace
 
-Rounding weigh_rounding(Rig& rig, const Subject& baseline, const Outputs& got,
-                        const Outputs& expected, const workload::Rules& rules,
-                        const workload::Difference& difference) {
-  const workload::Trial& trial = rig.trial();
-  const std::size_t at = difference.argument;
-  const Type type = trial.call.arguments[at].type;
-  // The last bit of a narrower float is as large as the faults that are looked for.
-  if ((type != Type::f32 && type != Type::f64) || rules.rtol || rules.atol ||
-      !rules.unordered.empty())
-    return Rounding::not_to_blame;
-
-  std::optional<workload::Difference> rest;
+Outputs find_reach_of_rounding(DeviceBuffers& buffers, const Subject& baseline,
+                               const Inputs& inputs, const Outputs& expected,
+                               const Closeness& closeness, const Difference& difference) {
+  const Case& which = buffers.which();
+  const Type type = which.buffers[difference.buffer].type;
+  const auto is_nudged = [&](const Buffer& buffer) { return can_be_nudged(buffer, type); };
+  if (closeness.given.rtol || closeness.given.atol ||
+      std::ranges::none_of(which.buffers, is_nudged) ||
+      std::ranges::any_of(which.buffers, &Buffer::is_unordered))
+    return {};
+  Outputs reach = expected;
+  Random random(1);
   try {
-    rest = workload::compare(trial.call.arguments, got,
-                            with_excuses(rig, baseline, got, expected, type), rules);
+    for (int nudge = 0; nudge < nudges; ++nudge) {
+      buffers.run(baseline, nudged(which, inputs, type, random));
+      const Outputs moved = buffers.read_outputs();
+      for (std::size_t at = 0; at < reach.size(); ++at) {
+        const Buffer& buffer = which.buffers[at];
+        for (u64 i = 0; buffer.is_compared() && i < buffer.count; ++i)
+          if (distance(buffer.type, moved[at].bytes, expected[at].bytes, i) >
+              distance(buffer.type, reach[at].bytes, expected[at].bytes, i))
+            store(buffer.type, reach[at].bytes, i, load(buffer.type, moved[at].bytes, i));
+      }
+    }
   } catch (const device::Fault&) {
-    return Rounding::not_to_blame;
+    return {};
   }
-  const bool are_few =
-      10 * difference.count <= count_changed(type, trial.inputs[at], expected[at].bytes);
+  return reach;
+}
+
+Rounding weigh_rounding(const Case& which, const Inputs& inputs, const Outputs& got,
+                        const Outputs& expected, const Outputs& reach, const Closeness& closeness,
+                        const Difference& difference) {
+  if (reach.empty()) return Rounding::not_to_blame;
+  const std::size_t at = difference.buffer;
+  const Type type = which.buffers[at].type;
+  const auto rest = compare(which, got, with_excuses(which, got, expected, reach), closeness);
+  const bool are_few = 10 * difference.count <= count_changed(type, inputs[at], expected[at].bytes);
   if (!rest) return are_few ? Rounding::explains_a_few : Rounding::swamps_it;
-  const bool explains_most = rest->argument == at && 2 * rest->count < difference.count;
+  const bool explains_most = rest->buffer == at && 2 * rest->count < difference.count;
   return explains_most && !are_few ? Rounding::swamps_it : Rounding::not_to_blame;
 }
 

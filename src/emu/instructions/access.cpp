@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "emu/block.hpp"
+#include "emu/watch.hpp"
 
 namespace workbench::emu {
 namespace {
@@ -22,14 +23,17 @@ std::string describe_place(const Warp& warp, Space space, u64 address) {
   if (space == Space::local)
     return fmt::format("at depth {} of the thread's stack, which may grow to {}", stack_top - low,
                        count_of(module.stack_bytes, "byte"));
+  if (const Watch* watch = warp.grid.watch; watch != nullptr && watch->is_near(address))
+    return watch->describe(address);
   return warp.grid.memory.describe(address);
 }
 
-[[noreturn]] void fail_access(const Accessor& who, std::string_view fault, Space space, u64 address,
-                              u32 size, std::string_view verb) {
+[[noreturn]] void fail_access(const Accessor& who, Cause cause, Space space, u64 address, u32 size,
+                              std::string_view verb) {
   fail(who.step, who.warp, who.lane, FaultKind::crash,
-       fmt::format("{} {} of {} {}", fault, verb, count_of(size, "byte"),
-                   describe_place(who.warp, space, address)));
+       fmt::format("{} {} of {} {}", cause == Cause::misaligned ? "misaligned" : "out-of-bounds",
+                   verb, count_of(size, "byte"), describe_place(who.warp, space, address)),
+       cause);
 }
 
 std::optional<Place> find(const Accessor& who, Space space, u64 address, u32 size) {
@@ -38,6 +42,7 @@ std::optional<Place> find(const Accessor& who, Space space, u64 address, u32 siz
   if (space == Space::shared) {
     if (low < warp.grid.module.reserved_shared_bytes || u64{low} + size > warp.grid.shared_end)
       return std::nullopt;
+    warp.block.shared_reach = std::max(warp.block.shared_reach, u64{low} + size);
     return Place{space, low, warp.block.shared.bytes(low), warp.block.shared.unknown(low)};
   }
   if (space == Space::local) {
@@ -46,6 +51,8 @@ std::optional<Place> find(const Accessor& who, Space space, u64 address, u32 siz
     const std::size_t at = warp.stacks.reach(stack_top, low, who.lane);
     return Place{space, low, warp.stacks.memory().bytes(at), warp.stacks.memory().unknown(at)};
   }
+  if (Watch* watch = warp.grid.watch; watch != nullptr && watch->holds(address))
+    return Place{space, low, watch->locate(address), nullptr};
   u8* bytes = warp.grid.memory.find(address, size);
   return bytes == nullptr ? std::nullopt : std::optional(Place{space, low, bytes, nullptr});
 }
@@ -113,6 +120,8 @@ void decode_address(StepDecoder& decoder, AccessMode& mode) {
   u32& narrowest = decoder.program().narrowest_shared_access;
   if (mode.space == Space::shared || mode.space == Space::generic)
     narrowest = std::min<u32>(narrowest, mode.size);
+  u32& narrowest_global = decoder.program().narrowest_global_access;
+  if (wide) narrowest_global = std::min<u32>(narrowest_global, mode.size);
 }
 
 u64 address_of(const Accessor& who) {
@@ -131,14 +140,16 @@ u64 address_of(const Accessor& who) {
 Place locate(const Accessor& who, Space space, u64 address, u32 size, std::string_view verb) {
   if (space == Space::generic) space = resolve_generic(address);
   const std::optional<Place> place = find(who, space, address, size);
-  if (!place) fail_access(who, "out-of-bounds", space, address, size, verb);
+  if (!place)
+    fail_access(who, space == Space::shared ? Cause::beyond_shared_memory : Cause::out_of_bounds,
+                space, address, size, verb);
   if ((address & (size - 1)) != 0) fail_misaligned(who, space, address, size, verb);
   return *place;
 }
 
 void fail_misaligned(const Accessor& who, Space space, u64 address, u32 size,
                      std::string_view verb) {
-  fail_access(who, "misaligned", space, address, size, verb);
+  fail_access(who, Cause::misaligned, space, address, size, verb);
 }
 
 void fail_race(const Accessor& who, u32 address, std::string_view verb,
@@ -150,7 +161,8 @@ void fail_race(const Accessor& who, u32 address, std::string_view verb,
            "barrier between",
            verb, address - who.warp.grid.module.reserved_shared_bytes,
            describe_thread(who.warp.grid, earlier.thread),
-           earlier.kind == RaceDetector::Kind::read ? "read" : "wrote", other.text, other.offset));
+           earlier.kind == RaceDetector::Kind::read ? "read" : "wrote", other.text, other.offset),
+       Cause::race, site_of(who.warp, earlier.step, earlier.thread));
 }
 
 Place read_from(const Accessor& who, Space space, u64 address, u32 size) {
@@ -160,12 +172,14 @@ Place read_from(const Accessor& who, Space space, u64 address, u32 size) {
     if (const auto* earlier =
             races.read(place.address, size, who.warp.thread(who.lane), who.step.index))
       fail_race(who, place.address, "reads", *earlier);
-  return place;
+  Watch* watch = who.warp.grid.watch;
+  return watch == nullptr ? place : watch->read(who, place, size);
 }
 
 void write_to(const Accessor& who, const Place& place, u32 size, const Stored& data) {
   if (place.space == Space::shared && who.warp.block.races.watching())
     check_write_race(who, place, size, data);
+  if (Watch* watch = who.warp.grid.watch) watch->write(who, place, size, data);
   store_bytes(who, place, size, data);
 }
 

@@ -19,10 +19,10 @@ std::array<u8, 16> fetch(const Accessor& who, AccessMode mode) {
   const u64 from = address_of(who);
   const u32 zeros = mode.zero_fill ? from % mode.size : 0;
   if (zeros == 0)
-    std::memcpy(&data, locate(who, Space::global, from, mode.size, "read").bytes, mode.size);
+    std::memcpy(&data, read_from(who, Space::global, from, mode.size).bytes, mode.size);
   else
     for (u32 byte = 0; byte < mode.size - zeros; ++byte)
-      data[byte] = *locate(who, Space::global, from - zeros + byte, 1, "read").bytes;
+      data[byte] = *read_from(who, Space::global, from - zeros + byte, 1).bytes;
   return data;
 }
 

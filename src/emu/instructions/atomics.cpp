@@ -4,6 +4,7 @@
 #include "emu/instructions/access.hpp"
 #include "emu/instructions/instructions.hpp"
 #include "emu/ops/float_math.hpp"
+#include "emu/watch.hpp"
 
 // Atomics take effect lane by lane, from the lowest.
 namespace workbench::emu {
@@ -140,6 +141,7 @@ Stored update(const Accessor& who, AtomicMode mode) {
   const u32 size = mode.access.size, words = mode.access.words();
   const Place place = locate(who, mode.access.space, address_of(who), size, "write");
   check_race(who, place, mode);
+  if (Watch* watch = who.warp.grid.watch) watch->update(who, place, size);
   Stored old;
   std::memcpy(&old.value, place.bytes, size);
   if (place.unknown != nullptr) std::memcpy(&old.unknown, place.unknown, size);

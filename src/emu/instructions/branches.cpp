@@ -61,7 +61,7 @@ void exit_lanes(const Step& step, Warp& warp) {
 }
 
 void trap(const Step& step, Warp& warp) {
-  fail(step, warp, first_lane(warp.executing), FaultKind::crash, "a trap");
+  fail(step, warp, first_lane(warp.executing), FaultKind::crash, "a trap", Cause::trap);
 }
 
 void give_way(const Step&, Warp& warp) { yield(warp); }

@@ -2,6 +2,7 @@
 
 #include "emu/block.hpp"
 #include "emu/ops/simd.hpp"
+#include "emu/watch.hpp"
 
 namespace workbench::emu {
 namespace {
@@ -108,6 +109,25 @@ std::optional<std::array<u8*, 2>> find_consecutive(const Step& step, Warp& warp)
   return halves;
 }
 
+// A survey spends most of its time on loads. False where the lanes must be taken one by one.
+template <u32 Size>
+bool load_watched(const Step& step, Warp& warp) {
+  const Row& low = warp.rows[step.op.sources[operands::base]];
+  const Row& high = (&low)[1];
+  Row offsets;
+  const u32 shift = step.offset - GlobalMemory::start;
+  const AddressRange range =
+      find_offsets(warp, Size, offsets, [&](unsigned lane) { return low[lane] + shift; });
+  alignas(64) std::array<u8, warp_size * Size> elements;
+  if (lanes_like_first(high, warp.executing) != warp.executing ||
+      range.end > GlobalMemory::max_size ||
+      !warp.grid.watch->read_all(high[first_lane(warp.executing)], offsets, Size, elements.data()))
+    return false;
+  fill(offsets, [](unsigned lane) { return lane * Size; });
+  gather<Size>(step, warp, elements.data(), offsets);
+  return true;
+}
+
 template <u32 Size>
 void load_global(const Step& step, Warp& warp) {
   if constexpr (Size == 4) {
@@ -119,7 +139,10 @@ void load_global(const Step& step, Warp& warp) {
   }
   Row offsets;
   const u8* memory = find_global(step, warp, Size, offsets);
-  if (memory == nullptr) return load_each_lane(step, warp);
+  if (memory == nullptr) {
+    if (warp.grid.watch == nullptr || !load_watched<Size>(step, warp)) load_each_lane(step, warp);
+    return;
+  }
   gather<Size>(step, warp, memory, offsets);
 }
 
@@ -148,6 +171,7 @@ std::optional<AddressRange> find_shared(const Step& step, Warp& warp, u32 size, 
       find_offsets(warp, size, offsets, [&](unsigned lane) { return base[lane] + shift; });
   if (range.begin < warp.grid.module.reserved_shared_bytes || range.end > warp.grid.shared_end)
     return std::nullopt;
+  warp.block.shared_reach = std::max(warp.block.shared_reach, range.end);
   return range;
 }
 

@@ -150,7 +150,7 @@ void store_each_lane(const Step& step, Warp& warp) {
     write_to(who, places[lane], mode.size, rows.of_lane(lane));
     if (places[lane].space == Space::shared) to_shared |= 1U << lane;
   }
-  check_lanes_agree(step, warp, rows, places, to_shared);
+  if (warp.grid.finds_races()) check_lanes_agree(step, warp, rows, places, to_shared);
 }
 
 void decode_load(StepDecoder& decoder) {

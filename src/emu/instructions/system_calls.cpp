@@ -85,7 +85,8 @@ void release(const Caller& caller) {
 [[noreturn]] void fail_assertion(const Caller& caller) {
   fail(caller.step, caller.warp, caller.lane, FaultKind::crash,
        fmt::format("assertion `{}` failed at {}:{}", caller.text(caller.pointer(0)),
-                   caller.text(caller.pointer(2)), caller.word(4)));
+                   caller.text(caller.pointer(2)), caller.word(4)),
+       Cause::trap);
 }
 
 void call(const Caller& caller, const std::string& function) {

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "suite/job.hpp"
-#include "verify/rig.hpp"
+#include "suite/plan.hpp"
 
 namespace workbench::stress {
 
@@ -14,20 +13,21 @@ struct Outcome {
 };
 
 // A kernel that stays on a device, to be launched again and again on the same inputs.
-class Specimen {
+class ResidentKernel {
  public:
-  Specimen(const Job& job, workload::Trial trial, device::Device& device, double timeout_s);
+  ResidentKernel(const suite::Job& job, infer::PlannedCase planned, workload::Data data,
+                 device::Device& device, double timeout_s);
 
   // These two need the device to themselves, and leave it empty.
   // With no reference, what the kernel first gives is expected from then on. Says why it cannot be.
-  std::optional<Failure> adopt_own_outputs();
+  std::optional<verify::Decision> adopt_own_outputs();
   // Finds out whether the kernel relies on starting with fresh module variables.
   void look_for_state();
 
   // Inputs are read back where `check_inputs` asks, and after anything but a pass.
   Outcome launch(bool check_inputs);
-  // Call this on every specimen of a device once it has been reset. It resets it again.
-  void release() { rig_.reset(); }
+  // Call this on every kernel of a device once it has been reset. It resets it again.
+  void release() { buffers_.reset(); }
 
   // That of the first launch, or PASS once one has passed.
   const std::optional<artifact::Verdict>& baseline() const { return baseline_; }
@@ -37,20 +37,21 @@ class Specimen {
  private:
   workload::Outputs run_once();
   bool has_first_bits(const workload::Outputs& outputs) const;
-  Outcome judge(workload::Outputs& outputs) const;
   Outcome observe(bool check_inputs, workload::Outputs& outputs);
 
-  Subject subject_;
-  const workload::Rules& rules_;
-  workload::Trial trial_;
+  workload::Case case_;
+  verify::Rules rules_;
+  verify::Subject subject_;
+  workload::Data data_;
   device::Device& device_;
   double timeout_s_;
   bool is_bit_exact_;
   bool needs_fresh_module_ = false;
 
-  std::optional<Rig> rig_;
-  device::Launch launch_;
+  std::optional<verify::DeviceBuffers> buffers_;
+  device::Workload launches_;
   bool needs_inputs_ = false;
+
   std::optional<artifact::Verdict> baseline_;
   workload::Outputs first_outputs_;
 };

@@ -1,0 +1,119 @@
+#include "emu/survey.hpp"
+
+#include <algorithm>
+
+#include "base/interrupt.hpp"
+#include "emu/block.hpp"
+#include "emu/kernel.hpp"
+#include "emu/watch.hpp"
+
+namespace workbench::emu {
+namespace {
+
+using device::Fault;
+
+// Each block starts by marking all of its shared memory as never written, so a survey tries a
+// little before it takes the most.
+constexpr u32 modest_shared_bytes = 16 * 1024;
+
+bool may_order_threads(const sass::Instruction& instruction) {
+  const std::string& opcode = instruction.opcode;
+  return opcode == "MEMBAR" || opcode == "SYNCS" ||
+         ((opcode.starts_with("LD") || opcode.starts_with("ST")) && instruction.has("STRONG"));
+}
+
+void run_blocks(Block& block, Watch& watch, const SurveyOptions& options) {
+  const device::Dim3 shape = block.grid.shape;
+  const auto& only = options.only_block;
+  const u64 first = only ? only->x + shape.x * (only->y + u64{shape.y} * only->z) : 0;
+  for (u64 index = first; index < (only ? first + 1 : shape.count()); ++index) {
+    for (block.start(index); !block.finished(); run_turn(block)) {
+      throw_if_interrupted();
+      if (block.executed > options.most_instructions)
+        throw Fault(Fault::Kind::timeout, "it takes too many instructions");
+    }
+    watch.finish_block(block);
+  }
+}
+
+}  // namespace
+
+u64 Runs::longest_gap() const {
+  u64 longest = 0, last_end = 0;
+  for (const Run& run : runs) {
+    longest = std::max(longest, run.begin - last_end);
+    last_end = run.end;
+  }
+  return longest;
+}
+
+bool Runs::overlaps(const Runs& other) const {
+  for (auto ours = runs.begin(), theirs = other.runs.begin();
+       ours != runs.end() && theirs != other.runs.end();) {
+    if (ours->begin < theirs->end && theirs->begin < ours->end) return true;
+    ++(ours->end < theirs->end ? ours : theirs);
+  }
+  return false;
+}
+
+Surveyor::Surveyor(ByteSpan cubin, std::string_view entry)
+    : variables_(std::make_unique<GlobalMemory>()),
+      kernel_(std::make_unique<LoadedKernel>(load_kernel(cubin, entry, *variables_))),
+      may_order_itself_(std::ranges::any_of(kernel_->program.listing, may_order_threads)) {}
+
+Surveyor::~Surveyor() = default;
+
+u64 Surveyor::address_of(std::size_t buffer) { return Watch::address_of(buffer); }
+
+Survey Surveyor::survey(device::Launch launch, std::span<const SurveyedBuffer> buffers,
+                        const SurveyOptions& options) const {
+  if (!options.is_shared_open) return survey_once(launch, buffers, options);
+  const Module& module = kernel_->module;
+  const auto most =
+      static_cast<u32>(module.architecture->max_shared_bytes - module.static_shared_end);
+  launch.shared_bytes = std::min(modest_shared_bytes, most);
+  Survey modest = survey_once(launch, buffers, options);
+  if (!modest.fault || modest.fault->cause != Cause::beyond_shared_memory) return modest;
+  launch.shared_bytes = most;
+  return survey_once(launch, buffers, options);
+}
+
+Survey Surveyor::survey_once(const device::Launch& launch, std::span<const SurveyedBuffer> buffers,
+                             const SurveyOptions& options) const {
+  Survey survey;
+  Watch watch(kernel_->program, buffers, options.finds_races,
+              !may_order_itself_ && !options.only_block, survey);
+  try {
+    check_launch(*kernel_, launch);
+    GlobalMemory variables = *variables_;
+    const Options no_output;
+    const Grid grid(kernel_->module, kernel_->program, launch, variables, no_output, &watch);
+    Block block(grid, survey.instructions);
+    run_blocks(block, watch, options);
+    const u64 static_end = kernel_->module.static_shared_end;
+    survey.shared_bytes = std::max(block.shared_reach, static_end) - static_end;
+  } catch (const Fault& fault) {
+    survey.fault = fault;
+  }
+  watch.finish(options.find_writer);
+  return survey;
+}
+
+double Surveyor::coverage(const std::vector<u8>& executed) const {
+  const sass::Listing& listing = kernel_->program.listing;
+  double all = 0, covered = 0;
+  for (std::size_t i = 0; i < listing.size(); ++i) {
+    const sass::Operand* target = sass::find_target(listing[i]);
+    if (listing[i].opcode == "NOP" || (target != nullptr && target->value == listing[i].offset))
+      continue;
+    ++all;
+    covered += i < executed.size() ? executed[i] : 0;
+  }
+  return all == 0 ? 0 : covered / all;
+}
+
+bool Surveyor::has_barrier() const {
+  return std::ranges::count(kernel_->program.listing, "BAR", &sass::Instruction::opcode) > 0;
+}
+
+}  // namespace workbench::emu

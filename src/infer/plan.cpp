@@ -1,0 +1,301 @@
+#include "infer/plan.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/parallel.hpp"
+#include "infer/blind.hpp"
+#include "infer/draws.hpp"
+#include "infer/timing_case.hpp"
+#include "workload/flags.hpp"
+#include "workload/reference.hpp"
+
+namespace workbench::infer {
+namespace {
+
+using verify::Purpose;
+using workload::Geometry;
+
+// A buffer that the user gave settles a size, where that is the only open one in its length.
+void settle_sizes(Call& call, const Problem& problem) {
+  const std::vector<Number> before = call.numbers;
+  for (std::size_t at = 0; at < call.memories.size(); ++at) {
+    const auto& extent = problem.extents[at];
+    if (!call.memories[at].is_given || !extent) continue;
+    Values values;
+    std::vector<std::size_t> open;
+    for (const Number& number : before) {
+      if (!number.given && extent->exponents[values.size()] != 0) open.push_back(values.size());
+      values.push_back(number.given.value_or(1));
+    }
+    if (open.size() != 1 || extent->exponents[open[0]] != 1) continue;
+    const u64 unit = before[open[0]].is_hidden() ? problem.uses[open[0]].unit : 1;
+    const auto size = static_cast<u64>(
+        static_cast<double>(call.form.buffers[at].size_bytes()) / extent->at(values) + 1e-6);
+    std::optional<u64>& given = call.numbers[open[0]].given;
+    given =
+        std::max<u64>(std::min(given.value_or(size), size >= unit ? size / unit * unit : size), 1);
+  }
+}
+
+class Planner {
+ public:
+  Planner(const Request& request, Call& call, const Kernel& oracle)
+      : request_(request),
+        call_(call),
+        oracle_(call, oracle),
+        candidate_(call, request.candidate) {}
+
+  // Nothing where the oracle cannot be understood.
+  std::optional<Plan> plan() {
+    of_oracle_ = learn_kernel(oracle_);
+    if (of_oracle_.rules.empty()) return std::nullopt;
+    auto problem = learn_problem(oracle_, of_oracle_, request_.manifest.multiple_of);
+    if (!problem) return std::nullopt;
+    problem_ = std::move(*problem);
+    settle_sizes(call_, problem_);
+    if (is_edit()) {
+      of_candidate_ = learn_kernel(candidate_, &problem_.extents, &problem_.point);
+      allow_for(problem_, candidate_, of_candidate_);
+    }
+    const SizeDrawer drawer(call_, problem_, [&](const Values& values) {
+      return maker_.fits_what_is_given(values, of_oracle_.rules[0]);
+    });
+    const auto ground = find_ground(oracle_, of_oracle_, problem_, contents_, maker_, drawer);
+    if (!ground) return std::nullopt;
+    is_finite_ = ground->is_finite;
+    const Side oracle{oracle_, of_oracle_}, candidate{candidate_, of_candidate_};
+    pairing_ = pair_launches(oracle, is_edit() ? &candidate : nullptr, problem_, maker_,
+                             ground->round, request_.manifest.tolerance);
+    if (pairing_.pairs.empty()) return std::nullopt;
+
+    Plan plan{make_cases(draw_cases(call_, problem_, contents_, drawer, pairing_, ground->round,
+                                    request_.seed)),
+              pairing_.why_undecided,
+              {},
+              {},
+              pairing_.notes,
+              pairing_.mended};
+    if (plan.cases.empty()) return std::nullopt;
+    note_whole_tiles(plan);
+    if (request_.multiprocessors > 0)
+      add_timing_case(plan, {oracle_, is_edit() ? &candidate_ : nullptr, problem_, contents_,
+                             drawer, pairing_.pairs[0], ground->round, request_.multiprocessors});
+    return plan;
+  }
+
+ private:
+  bool is_edit() const { return request_.is_edit && request_.baseline; }
+
+  void note_whole_tiles(Plan& plan) const {
+    const Pair& pair = pairing_.pairs[0];
+    for (std::size_t i = 0; i < call_.numbers.size(); ++i) {
+      const Number& number = call_.numbers[i];
+      if (problem_.uses[i].unit <= request_.manifest.multiple_of || number.is_hidden() ||
+          number.given)
+        continue;
+      const std::string fault =
+          fmt::format("it has no bound on its grid, so it overruns unless {} fills whole blocks",
+                      number.slot.name);
+      if (pair.candidate != nullptr && !pair.candidate->has_unguarded_axis() && !plan.mended)
+        plan.mended = {verify::Kind::out_of_bounds, fault};
+      plan.notes.push_back(fmt::format("{} was always a multiple of {}, as the {} needs",
+                                       number.slot.name, problem_.uses[i].unit,
+                                       is_edit() ? "baseline" : "kernel"));
+    }
+  }
+
+  verify::Rules rules_for(const DrawnCase& drawn, const Case& which) const {
+    verify::Rules rules{
+        closeness_for(drawn.draw.fill, request_.manifest.tolerance),
+        true,
+        is_edit(),
+        is_finite_ && (drawn.draw.fill != Fill::usual || drawn.purpose != Purpose::round_sizes),
+        pairing_.blames_race && drawn.purpose == Purpose::round_sizes,
+        pairing_.doubt};
+    // The variance of three elements, say, has hardly a digit left.
+    constexpr double small_size_slack = 100;
+    if (drawn.has_short_rows)
+      rules.closeness.slack = std::max(rules.closeness.slack, small_size_slack);
+    for (std::size_t at = 0; at < which.buffers.size() && is_edit(); ++at)
+      if (contents_.uses[at].may_be_workspace) rules.possible_workspaces.push_back(at);
+    return rules;
+  }
+
+  // Sizes at which the baseline leaves its arrays may be ones that it was never meant for. False
+  // where the case is then no valid one.
+  bool weigh_irregularity(const OracleCase& made, const Survey& survey,
+                          PlannedCase& planned) const {
+    const std::size_t at = made.overrun.value_or(made.shortfall.value_or(0));
+    const std::string sizes = describe_sizes(made.which), label = made.which.buffers[at].label();
+    const u64 ours = survey.buffers[at].touched.end(),
+              theirs = made.survey.buffers[at].touched.end();
+    const u64 natural = *problem_.natural_bytes(call_, at, made.draw.values);
+    const std::string fault = fmt::format("for {} it {} {}, reaching byte {} of {}", sizes,
+                                          made.overrun ? "overruns" : "stops short of the end of",
+                                          label, theirs, natural);
+    if (maker_.is_regular(survey, at, made.draw.values)) {
+      planned.mended = {made.overrun ? verify::Kind::out_of_bounds : verify::Kind::narrower, fault};
+      if (made.overrun && made.which.buffers[at].is_compared()) return false;
+    } else if (made.overrun && (survey.fault || ours > natural) &&
+               (ours != theirs || survey.fault)) {
+      return false;
+    } else if (!made.overrun || ours < natural) {
+      return true;
+    }
+    if (planned.rules.doubt.empty())
+      planned.rules.doubt = fmt::format(
+          "the baseline may not be meant for these sizes: {}. Leave them out with --multiple-of N, "
+          "or add a reference",
+          fault);
+    return true;
+  }
+
+  std::optional<Geometry> candidate_geometry(const Pair& pair, const OracleCase& made,
+                                             const Draw& draw) const {
+    if (pair.candidate == nullptr) return request_.candidate.given.over(made.geometry);
+    LaunchRule rule = *pair.candidate;
+    // A stride that is far too long looks like none.
+    for (std::size_t axis = 0; axis < 3; ++axis)
+      rule.axes[axis].strides |=
+          pair.oracle->axes[axis].strides && request_.candidate.signature.grid_size_axes[axis];
+    return geometry_for(candidate_, rule, draw);
+  }
+
+  // Where the baseline does less on a small grid, it is the oracle on a full one.
+  std::optional<OracleCase> oracle_case(const DrawnCase& drawn, PlannedCase& planned) const {
+    const Pair& pair = pairing_.pairs[drawn.pair];
+    auto made = maker_.make(drawn.draw, *pair.oracle);
+    if (!made || !drawn.draw.few_blocks || pair.candidate == nullptr ||
+        pairing_.has_partial_results)
+      return made;
+    auto full = maker_.make({drawn.draw.values}, *pair.oracle);
+    if (!full || bytes_touched(made->survey) >= bytes_touched(full->survey)) return made;
+    planned.mended = {verify::Kind::mismatch,
+                      fmt::format("it skips elements on a grid of {}",
+                                  workload::format_dim3(made->geometry.grid))};
+    return full;
+  }
+
+  // A case with no launch only tells of a fault that is mended.
+  std::optional<PlannedCase> make_case(const DrawnCase& drawn) const {
+    PlannedCase planned{.purpose = drawn.purpose};
+    auto made = oracle_case(drawn, planned);
+    if (!made || !is_as_meant(drawn, *made)) return std::nullopt;
+    planned.rules = rules_for(drawn, made->which);
+    const auto geometry = candidate_geometry(pairing_.pairs[drawn.pair], *made, drawn.draw);
+    if (!geometry) return std::nullopt;
+    if (is_edit()) {
+      const bool is_irregular = made->overrun || made->shortfall;
+      const CandidateLaunch launch =
+          maker_.launch_candidate(candidate_, *made, *geometry, is_irregular);
+      if (is_irregular && !weigh_irregularity(*made, *launch.survey, planned)) return planned;
+      set_geometry(made->which, launch.geometry, made->geometry);
+    } else if (request_.baseline) {
+      set_geometry(made->which, *geometry, request_.baseline->given.over(made->geometry));
+    }
+    planned.rounds = rounds_for(drawn, *made);
+    planned.which = std::move(made->which);
+    return planned;
+  }
+
+  std::vector<PlannedCase> make_cases(const std::vector<DrawnCase>& draws) {
+    std::vector<std::optional<PlannedCase>> made(draws.size());
+    parallel_for(draws.size(), [&](std::size_t i) { made[i] = make_case(draws[i]); });
+    std::vector<PlannedCase> cases;
+    std::set<std::pair<std::vector<std::string>, u32>> seen;
+    for (auto& planned : made) {
+      if (planned && planned->which.launches.empty() && !pairing_.mended)
+        pairing_.mended = planned->mended;
+      if (planned && !planned->which.launches.empty() &&
+          seen.emplace(flags_of(planned->which), planned->rounds).second)
+        cases.push_back(std::move(*planned));
+    }
+    return cases;
+  }
+
+  const Request& request_;
+  Call& call_;
+  Prober oracle_, candidate_;
+  Learned of_oracle_, of_candidate_;
+  Problem problem_;
+  Contents contents_;
+  CaseMaker maker_{oracle_, problem_, contents_, request_.seed};
+  Pairing pairing_;
+  bool is_finite_ = false;
+};
+
+// With a reference the arguments are given, and each side only has to find its launch. The
+// reference may read that launch, so it is evaluated for each.
+std::optional<Geometry> launch_for_reference(const Request& request, Call call,
+                                             const Kernel& kernel, std::string& doubt) {
+  if (!kernel.program.surveyor) return std::nullopt;
+  const Prober prober(call, kernel);
+  const Learned learned = learn_kernel(prober);
+  const auto problem = learned.rules.empty() ? std::nullopt : learn_problem(prober, learned, 1);
+  if (!problem) return std::nullopt;
+  settle_sizes(call, *problem);
+  Draw draw;
+  for (const Number& number : call.numbers) draw.values.push_back(number.given.value_or(1));
+  std::optional<Geometry> likeliest;
+  for (const LaunchRule& rule : learned.rules) {
+    auto geometry = geometry_for(prober, rule, draw);
+    if (!geometry) continue;
+    Case which = *request.given;
+    const Survey survey = prober.survey(which, *geometry);
+    geometry->shared_bytes =
+        kernel.given.shared_bytes.value_or((survey.shared_bytes + 15) / 16 * 16);
+    if (!likeliest && (survey.fault || survey.is_starved))
+      doubt =
+          "its launch was inferred, and may not be the one that it needs; give --grid and --block";
+    if (!likeliest) likeliest = geometry;
+    if (survey.fault) continue;
+    set_geometry(which, *geometry, std::nullopt);
+    const auto data = make_data(request.manifest, which, request.timeout_s);
+    const auto seen = observe_on_emulator(kernel, which, *geometry);
+    const bool is_one_warp_of_many =
+        learned.has_free_block && geometry->block.count() <= 32 && geometry != likeliest;
+    if (!seen.failure && !is_one_warp_of_many &&
+        !verify::compare(which, seen.outputs, *data.expected, {request.manifest.tolerance}))
+      return geometry;
+  }
+  return likeliest;
+}
+
+std::optional<Plan> plan_for_reference(const Request& request, const Call& call) {
+  PlannedCase planned{*request.given, {{request.manifest.tolerance}, true, request.is_edit}};
+  const auto ours = launch_for_reference(request, call, request.candidate, planned.rules.doubt);
+  if (!ours) return std::nullopt;
+  std::optional<Geometry> theirs;
+  if (std::string ignored; request.baseline)
+    theirs = request.is_edit ? launch_for_reference(request, call, *request.baseline, ignored)
+                             : request.baseline->given.over(*ours);
+  set_geometry(planned.which, *ours, theirs);
+  return Plan{.cases = {planned}, .for_timing = planned};
+}
+
+}  // namespace
+
+Plan plan_cases(const Request& request) {
+  const Kernel& candidate = request.candidate;
+  const Kernel& oracle = request.baseline ? *request.baseline : candidate;
+  const Call call =
+      make_call(request.manifest, request.given, oracle.signature, candidate.signature);
+  if (request.manifest.has_reference()) {
+    if (auto plan = plan_for_reference(request, call)) return std::move(*plan);
+    return plan_blindly(request, call);
+  }
+  // Two builds of one source have one launch rule, which either may show.
+  std::vector<const Kernel*> teachers = {&oracle};
+  if (request.baseline && !request.is_edit) teachers.push_back(&candidate);
+  for (const Kernel* teacher : teachers) {
+    if (!teacher->program.surveyor || (request.is_edit && !candidate.program.surveyor)) continue;
+    Call own = call;
+    if (auto plan = Planner(request, own, *teacher).plan()) return std::move(*plan);
+  }
+  return plan_blindly(request, call);
+}
+
+}  // namespace workbench::infer

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "suite/settings.hpp"
+#include "verify/check.hpp"
+
+namespace workbench::suite {
+
+// Times the sides against each other, and gives the record their times, or says what kept it from
+// that. `comparisons` is the number of kernels in the run.
+void measure_speed(device::Device& device, const workload::Case& which,
+                   const verify::Inputs& inputs, const verify::Sides& sides,
+                   const Settings& settings, u32 comparisons, artifact::Record& record);
+
+}  // namespace workbench::suite

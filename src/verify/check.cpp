@@ -1,0 +1,155 @@
+#include "verify/check.hpp"
+
+#include <algorithm>
+
+#include "emu/device.hpp"
+#include "verify/blame.hpp"
+#include "verify/rounding.hpp"
+
+namespace workbench::verify {
+namespace {
+
+// A close look is a bonus, so it may not take long.
+constexpr u64 most_surveyed_instructions = 4'000'000, most_surveyed_bytes = 16 << 20;
+constexpr double second_opinion_s = 1;
+
+bool is_small(const Case& which) {
+  u64 bytes = 0;
+  for (const workload::Buffer& buffer : which.buffers) bytes += buffer.size_bytes();
+  return bytes <= most_surveyed_bytes;
+}
+
+std::optional<emu::Survey> survey(const Case& which, const Subject& subject, const Inputs& inputs,
+                                  std::optional<emu::SurveyOptions::Byte> find_writer = {}) {
+  if (subject.launches.size() != 1 || !subject.programs[0].surveyor || !is_small(which))
+    return std::nullopt;
+  std::vector<emu::SurveyedBuffer> buffers;
+  std::vector<u64> addresses;
+  for (const workload::Buffer& buffer : which.buffers) {
+    const auto fill = [&content = inputs[buffers.size()]](u64 offset, std::span<u8> bytes) {
+      std::ranges::fill(bytes, 0);
+      if (offset < content.size())
+        std::copy_n(&content[offset], std::min<u64>(bytes.size(), content.size() - offset),
+                    bytes.begin());
+    };
+    addresses.push_back(emu::Surveyor::address_of(buffers.size()));
+    buffers.push_back({buffer.label(), buffer.role != workload::Role::in, fill});
+  }
+  return subject.programs[0].surveyor->survey(subject.launch(0, addresses), buffers,
+                                              {.most_instructions = most_surveyed_instructions,
+                                               .finds_races = true,
+                                               .find_writer = find_writer});
+}
+
+// What the emulator can prove and a GPU may well forgive.
+std::optional<Failure> second_opinion(const Case& which, const Subject& subject,
+                                      const Inputs& inputs) {
+  if (!subject.programs[0].surveyor || !is_small(which)) return std::nullopt;
+  const auto emulator = emu::open_device();
+  try {
+    DeviceBuffers(*emulator, which, device::Guard::checked, second_opinion_s).run(subject, inputs);
+  } catch (const device::Fault& fault) {
+    return failure_of(fault);
+  }
+  return std::nullopt;
+}
+
+bool is_proof(const Failure& failure) {
+  const bool is_from_shared_memory = failure.kind == Kind::uninitialised && failure.other &&
+                                     failure.other->instruction.find("LDS") != std::string::npos;
+  return failure.kind == Kind::race || failure.kind == Kind::out_of_bounds ||
+         failure.kind == Kind::misaligned || is_from_shared_memory;
+}
+
+// The emulator runs one warp after another, so a lost barrier often shows first as a read of what
+// a later warp has yet to write.
+void name_race(Failure& failure, const std::optional<emu::Survey>& surveyed) {
+  if (failure.kind == Kind::uninitialised && surveyed && surveyed->fault &&
+      surveyed->fault->cause == device::Fault::Cause::race)
+    failure = failure_of(*surveyed->fault);
+}
+
+struct Observer {
+  DeviceBuffers& buffers;
+  const workload::Data& data;
+  const Rules& rules;
+  const CheckOptions& options;
+  bool is_gpu;
+
+  // The emulator is deterministic. On a GPU, a race shows only in launches that differ.
+  Observation observe(const Subject& subject) const {
+    const Case& which = buffers.which();
+    const int runs = !is_gpu || !options.repeats_on_gpu ? 1 : data.expected ? 4 : 8;
+    Observation seen = buffers.observe(subject, data.inputs, rules.closeness, runs);
+    if (!options.looks_closely) return seen;
+    std::optional<Failure> opinion;
+    if (is_gpu) opinion = second_opinion(which, subject, data.inputs);
+    const bool is_overruled = opinion && is_proof(*opinion);
+    if (is_overruled) seen.failure = opinion;
+    if (seen.failure && seen.failure->kind != Kind::uninitialised && !is_overruled) return seen;
+    auto surveyed = survey(which, subject, data.inputs);
+    if (seen.failure) name_race(*seen.failure, surveyed);
+    if (is_overruled) seen.failure->reason += " (seen on the emulator)";
+    if (!surveyed) return seen;
+    if (surveyed->conflict) seen.conflict = failure_of(*surveyed->conflict);
+    seen.executed = std::move(surveyed->executed);
+    return seen;
+  }
+};
+
+}  // namespace
+
+Checked check_case(device::Device& device, DeviceBuffers& buffers, const Sides& sides,
+                   const workload::Data& data, const Rules& rules, const CheckOptions& options) {
+  const Observer observer{buffers, data, rules, options, device.stopwatch() != nullptr};
+  const Case& which = buffers.which();
+  Checked checked;
+  Oracle oracle{.reference = data.expected ? &*data.expected : nullptr,
+                .baseline = sides.baseline ? &checked.baseline : nullptr,
+                .is_same_code = sides.is_same_code,
+                .why_no_baseline = sides.why_no_baseline};
+  const bool needs_no_baseline = data.expected && sides.is_same_code;
+  if (sides.baseline && !needs_no_baseline) checked.baseline = observer.observe(*sides.baseline);
+  // With the only oracle out of time, the candidate's wait would buy nothing.
+  const auto& failure = checked.baseline.failure;
+  if (data.expected || !failure || failure->kind != Kind::timeout)
+    checked.candidate = observer.observe(sides.candidate);
+  if (needs_no_baseline) checked.baseline = checked.candidate;
+
+  Outputs reach;
+  if (!data.expected && sides.baseline && !failure && !checked.candidate.failure)
+    if (const auto difference =
+            compare(which, checked.candidate.outputs, checked.baseline.outputs, rules.closeness)) {
+      reach = find_reach_of_rounding(buffers, *sides.baseline, data.inputs,
+                                     checked.baseline.outputs, rules.closeness, *difference);
+      oracle.rounding_reach = &reach;
+    }
+  checked.decision = decide(which, data.inputs, checked.candidate, oracle, rules);
+  return checked;
+}
+
+void explain(Decision& decision, DeviceBuffers& buffers, const Sides& sides,
+             const workload::Data& data) {
+  const Case& which = buffers.which();
+  Subject candidate = sides.candidate;
+  candidate.programs[0] = with_surveyor(candidate.programs[0]);
+  artifact::Finding& finding = *decision.finding;
+  if (!decision.difference) {
+    if (finding.site || finding.kind == Kind::timeout) return;
+    if (const auto opinion = second_opinion(which, candidate, data.inputs);
+        opinion && is_proof(*opinion))
+      finding.site = opinion->site;
+    return;
+  }
+  const Difference& difference = *decision.difference;
+  const workload::Buffer& buffer = which.buffers[difference.buffer];
+  if (buffer.is_unordered) return;
+  std::vector<const Subject*> witnesses = {&sides.candidate};
+  if (!data.expected) witnesses.push_back(&*sides.baseline);
+  decision.mismatch->inputs = inputs_behind(buffers, data.inputs, witnesses, difference);
+  const auto surveyed = survey(which, candidate, data.inputs,
+                               {{difference.buffer, difference.index * size_of(buffer.type)}});
+  if (surveyed && surveyed->writer) finding.site = to_site(*surveyed->writer);
+}
+
+}  // namespace workbench::verify

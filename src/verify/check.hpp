@@ -1,0 +1,39 @@
+#pragma once
+
+#include "verify/decide.hpp"
+#include "verify/device_buffers.hpp"
+#include "workload/reference.hpp"
+
+// Takes one case from its inputs to its decision: observe both sides, then decide.
+namespace workbench::verify {
+
+struct Sides {
+  Subject candidate;
+  std::optional<Subject> baseline;
+  bool is_same_code = false;
+  std::string why_no_baseline;
+};
+
+struct CheckOptions {
+  double timeout_s = 10;
+  bool repeats_on_gpu = true;  // to see whether launches differ
+  // Also surveys the kernels that have a surveyor, for races in global memory and for coverage. On
+  // a GPU, the races and stray accesses that the emulator sees then count too.
+  bool looks_closely = false;
+};
+
+struct Checked {
+  Decision decision;
+  Observation candidate, baseline;
+};
+
+// `buffers` are on `device`, for this case or one that differs only in its seed.
+Checked check_case(device::Device& device, DeviceBuffers& buffers, const Sides& sides,
+                   const workload::Data& data, const Rules& rules, const CheckOptions& options);
+
+// Adds what takes more runs to find, for the one failure that is reported: the inputs behind a
+// wrong element and the store that wrote it, or the instruction that faulted on a GPU.
+void explain(Decision& decision, DeviceBuffers& buffers, const Sides& sides,
+             const workload::Data& data);
+
+}  // namespace workbench::verify

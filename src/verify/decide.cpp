@@ -1,0 +1,294 @@
+#include "verify/decide.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "verify/rounding.hpp"
+#include "workload/reference.hpp"
+
+namespace workbench::verify {
+namespace {
+
+using artifact::Verdict;
+
+Verdict verdict_of(Kind kind) {
+  switch (kind) {
+    case Kind::out_of_bounds:
+    case Kind::misaligned:
+    case Kind::illegal_instruction:
+    case Kind::trap:
+    case Kind::crash: return Verdict::crash;
+    case Kind::deadlock:
+    case Kind::timeout: return Verdict::timeout;
+    case Kind::unrepeatable: return Verdict::flaky;
+    case Kind::build: return Verdict::build_fail;
+    case Kind::unsupported:
+    case Kind::undecided:
+    case Kind::not_run: return Verdict::skipped;
+    default: return Verdict::wrong;
+  }
+}
+
+std::string with_verdict(const Failure& failure) {
+  return fmt::format("{}: {}", name_of(verdict_of(failure.kind)), failure.reason);
+}
+
+artifact::Finding finding_of(const Failure& failure) {
+  return {failure.kind, failure.site, failure.other};
+}
+
+Decision undecided(std::string reason) { return decide({Kind::undecided, std::move(reason)}); }
+
+Decision void_case(std::string reason) {
+  Decision decision = undecided(std::move(reason));
+  decision.is_void = true;
+  return decision;
+}
+
+std::string advice(const Rules& rules) {
+  return rules.is_inferred
+             ? "the call was inferred, so give --grid, --block and an --arg for each parameter"
+             : "check the arguments and the launch, or add a reference";
+}
+
+std::string describe_changed_bits(const Case& which, const Outputs& now, const Outputs& first) {
+  for (std::size_t at = 0; at < now.size(); ++at) {
+    if (now[at].bytes == first[at].bytes) continue;
+    const workload::Type type = which.buffers[at].type;
+    const u64 byte =
+        std::ranges::mismatch(now[at].bytes, first[at].bytes).in1 - now[at].bytes.begin();
+    const u64 index = byte / size_of(type);
+    return fmt::format("{}, element {}: its bits changed from {:#x} to {:#x}",
+                       which.buffers[at].label(), index, load(type, first[at].bytes, index),
+                       load(type, now[at].bytes, index));
+  }
+  return "";
+}
+
+struct Judgement {
+  const Case& which;
+  const Inputs& inputs;
+  const Observation& candidate;
+  const Oracle& oracle;
+  const Rules& rules;
+
+  // A fault that is the kernel's own, whatever it was called with.
+  bool is_inexcusable(const Failure& failure) const {
+    if (failure.kind == Kind::race) return rules.blames_race;
+    return failure.kind == Kind::scoreboard || failure.kind == Kind::illegal_instruction;
+  }
+
+  Decision alone() const {
+    if (!candidate.failure)
+      return undecided(
+          !oracle.why_no_baseline.empty()
+              ? "it ran, but there is no baseline to compare with: " + oracle.why_no_baseline
+              : "it ran, but there is nothing to compare with; add --compare 'ptxas -O0', "
+                "--baseline FILE, or a manifest with a reference");
+    const Failure& failure = *candidate.failure;
+    if (!rules.is_inferred || is_inexcusable(failure) || failure.kind == Kind::unsupported)
+      return decide(failure);
+    return void_case(fmt::format("{}; but {}", with_verdict(failure), advice(rules)));
+  }
+
+  Decision mismatch(const Difference& difference) const {
+    Decision decision = decide({Kind::mismatch, describe(which, difference)});
+    decision.difference = difference;
+    decision.mismatch = {which.buffers[difference.buffer].argument,
+                         difference.count,
+                         difference.total,
+                         difference.index,
+                         difference.got,
+                         difference.expected};
+    return decision;
+  }
+
+  bool is_within_own_error(const Outputs& expected) const {
+    constexpr double same_order = 10;
+    return oracle.own_error > 0 &&
+           !compare(which, candidate.outputs, expected, {{0, same_order * oracle.own_error}});
+  }
+
+  Decision weigh(const Difference& difference, const Outputs& expected) const {
+    const std::string text = describe(which, difference);
+    if (is_within_own_error(expected))
+      return void_case(text + ", but rounding alone grows as large; choose smoother inputs");
+    if (oracle.rounding_reach != nullptr) {
+      const Rounding rounding = weigh_rounding(which, inputs, candidate.outputs, expected,
+                                               *oracle.rounding_reach, rules.closeness, difference);
+      if (rounding == Rounding::explains_a_few) return {.notes = {"by rounding alone, " + text}};
+      if (rounding == Rounding::swamps_it)
+        return void_case(text +
+                         ", but the kernel amplifies rounding: the baseline moves as far when the "
+                         "last bits of its inputs do; give tamer inputs, or --rtol");
+    }
+    if (!rules.possible_workspaces.empty() &&
+        !compare(which, candidate.outputs, expected, rules.closeness, rules.possible_workspaces)) {
+      const u32 argument = which.buffers[difference.buffer].argument;
+      return undecided(fmt::format(
+          "{0}, but the other outputs agree, and the baseline reads this one back; give "
+          "--arg {1}=scratch if it is a workspace, or --arg {1}=out if it is a result",
+          text, argument));
+    }
+    if (rules.is_inferred && rules.is_edit && oracle.reference == nullptr && difference.fills_gaps)
+      return undecided(text +
+                       ". They differ only where the baseline leaves gaps that the candidate "
+                       "fills. If those are the baseline's fault, the edit mends it; to hold it to "
+                       "them, give the call");
+    return mismatch(difference);
+  }
+
+  Decision against(const Outputs& expected, std::string_view name) const {
+    if (candidate.failure) return decide(*candidate.failure);
+    Decision decision;
+    if (const auto difference = compare(which, candidate.outputs, expected, rules.closeness))
+      decision = weigh(*difference, expected);
+    if (decision.verdict != Verdict::skipped) decision.checked_against = name;
+    return decision;
+  }
+
+  Decision against_reference() const {
+    Decision decision = against(*oracle.reference, "reference");
+    if (oracle.baseline == nullptr || oracle.is_same_code) return decision;
+    std::optional<Failure> failure = oracle.baseline->failure;
+    if (!failure)
+      if (const auto difference =
+              compare(which, oracle.baseline->outputs, *oracle.reference, rules.closeness))
+        failure = {Kind::mismatch, describe(which, *difference)};
+    if (!failure) return decision;
+    decision.baseline_error = with_verdict(*failure);
+    if (decision.verdict == Verdict::pass) decision.mended = if_mended(*failure);
+    return decision;
+  }
+
+  std::optional<Failure> if_mended(const Failure& failure) const {
+    const bool is_clean = !candidate.failure && !candidate.conflict && !candidate.outputs.empty() &&
+                          has_informative_output(which, inputs, candidate.outputs);
+    if (!rules.is_edit || !is_clean || !is_failure(verdict_of(failure.kind))) return std::nullopt;
+    return failure;
+  }
+
+  Decision without_baseline(const std::string& error, std::optional<Failure> mended = {}) const {
+    Decision decision =
+        candidate.failure && candidate.failure->kind == Kind::race && rules.blames_race
+            ? decide(*candidate.failure)
+        : mended
+            ? void_case(fmt::format("the baseline has a fault that the candidate does not have "
+                                    "({}), so nothing says whether its results are right; "
+                                    "add a reference",
+                                    error))
+            : void_case(fmt::format("the baseline gives nothing to compare with ({}); {}", error,
+                                    advice(rules)));
+    decision.baseline_error = error;
+    decision.mended = std::move(mended);
+    return decision;
+  }
+
+  Decision against_baseline() const {
+    const Observation& baseline = *oracle.baseline;
+    if (baseline.failure && baseline.failure->kind == Kind::unsupported)
+      return decide(
+          {Kind::unsupported, "the baseline could not be run: " + baseline.failure->reason});
+    if (baseline.failure)
+      return without_baseline(with_verdict(*baseline.failure), if_mended(*baseline.failure));
+    if (!has_informative_output(which, inputs, baseline.outputs))
+      return without_baseline("it wrote nothing, or only NaN", mends_overflow());
+    if (rules.is_hostile && !is_finite(which, baseline.outputs))
+      return without_baseline("its results are not finite", mends_overflow());
+    if (baseline.conflict && rules.is_inferred)
+      return without_baseline(with_verdict(*baseline.conflict), if_mended(*baseline.conflict));
+    if (candidate.conflict && !baseline.conflict && !candidate.failure)
+      return decide(*candidate.conflict);
+    return against(baseline.outputs, oracle.is_same_code ? "itself" : "baseline");
+  }
+
+  std::optional<Failure> mends_overflow() const {
+    if (!rules.is_hostile || candidate.outputs.empty() || !is_finite(which, candidate.outputs) ||
+        is_finite(which, oracle.baseline->outputs))
+      return std::nullopt;
+    return if_mended({Kind::mismatch, "for extreme inputs it gives infinity or NaN"});
+  }
+};
+
+}  // namespace
+
+Decision decide(const Failure& failure) {
+  return {verdict_of(failure.kind), failure.reason, finding_of(failure)};
+}
+
+Decision decide(const Case& which, const Inputs& inputs, const Observation& candidate,
+                const Oracle& oracle, const Rules& rules) {
+  const Judgement judgement{which, inputs, candidate, oracle, rules};
+  Decision decision = oracle.reference != nullptr  ? judgement.against_reference()
+                      : oracle.baseline != nullptr ? judgement.against_baseline()
+                                                   : judgement.alone();
+  if (oracle.same_bits != nullptr && !candidate.failure)
+    if (std::string change = describe_changed_bits(which, candidate.outputs, *oracle.same_bits);
+        !change.empty() && decision.verdict == oracle.verdict_of_those)
+      decision = decide({Kind::unrepeatable, std::move(change)});
+  if (is_failure(decision.verdict) && !rules.doubt.empty()) {
+    const artifact::Finding suspected = *decision.finding;
+    decision = undecided(fmt::format("{}; but {}", decision.reason, rules.doubt));
+    decision.finding->site = suspected.site;
+  }
+  if (oracle.is_same_code)
+    decision.notes.emplace_back("compared with itself: the two cubins hold the same code");
+  return decision;
+}
+
+Conclusion decide(std::span<const CaseDecision> cases, const Rules& rules) {
+  const auto first = [&](const auto& wanted) {
+    return static_cast<std::size_t>(std::ranges::find_if(cases, wanted) - cases.begin());
+  };
+  const auto passes = [](const CaseDecision& one) { return one.decision.verdict == Verdict::pass; };
+  const std::size_t failed = first([](auto& one) { return is_failure(one.decision.verdict); });
+  const std::size_t open = first(
+      [&](auto& one) { return !passes(one) && (!one.decision.is_void || !rules.is_inferred); });
+  const std::size_t passed =
+      first([&](auto& one) { return passes(one) && one.purpose != Purpose::small_sizes; });
+  const std::size_t mended = first([](auto& one) { return one.decision.mended.has_value(); });
+
+  Conclusion conclusion{.passed = static_cast<u32>(std::ranges::count_if(cases, passes))};
+  for (const std::size_t choice : {mended, passed, open, failed})
+    if (choice < cases.size()) conclusion.shown = choice;
+  const CaseDecision& shown = cases[conclusion.shown];
+  Decision& decision = conclusion.decision = shown.decision;
+  if (passes(shown) && passed == cases.size())
+    decision = undecided("only the smallest sizes gave a valid case, which is too little; " +
+                         advice(rules));
+  if (passes(shown) && !rules.doubt.empty()) decision = undecided(rules.doubt);
+  if (!is_failure(decision.verdict) && mended < cases.size())
+    decision.mended = cases[mended].decision.mended;
+  for (const CaseDecision& one : cases)
+    if (!rules.is_inferred && decision.baseline_error.empty())
+      decision.baseline_error = one.decision.baseline_error;
+
+  const bool is_about_sizes =
+      shown.purpose == Purpose::odd_sizes || shown.purpose == Purpose::small_sizes;
+  if (failed < cases.size() && passed < failed && rules.is_edit && is_about_sizes &&
+      decision.finding->kind != Kind::race) {
+    decision.finding->kind = Kind::narrower;
+    decision.reason = fmt::format("it is right for {} but not for {}: {}", cases[passed].sizes,
+                                  shown.sizes, decision.reason);
+    decision.notes.emplace_back(
+        "if it is meant only for some sizes, say so with --multiple-of N, or give one with --size");
+  }
+  return conclusion;
+}
+
+void record_decision(const Decision& decision, artifact::Record& record) {
+  record.verdict = decision.verdict;
+  record.reason = decision.reason;
+  record.finding = decision.finding;
+  record.mismatch = decision.mismatch;
+  record.checked_against = decision.checked_against;
+  if (!decision.baseline_error.empty()) record.baseline_error = decision.baseline_error;
+  record.notes.insert(record.notes.end(), decision.notes.begin(), decision.notes.end());
+  if (!decision.mended) return;
+  record.mended = finding_of(*decision.mended);
+  record.notes.push_back("the edit mends a fault that the baseline has: " +
+                         decision.mended->reason);
+}
+
+}  // namespace workbench::verify

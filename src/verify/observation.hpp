@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "artifact/record.hpp"
+#include "workload/case.hpp"
+
+namespace workbench::verify {
+
+using Kind = artifact::Finding::Kind;
+
+// Something that went wrong, or kept a kernel from running. Whom it blames is for `decide` to say.
+struct Failure {
+  Kind kind = Kind::not_run;
+  std::string reason;
+  std::optional<artifact::Site> site, other;
+};
+Failure failure_of(const device::Fault& fault);
+artifact::Site to_site(const device::Site& site);
+
+// What a device saw of one side, in one case.
+struct Observation {
+  workload::Outputs outputs;  // empty after a fault
+  std::optional<Failure> failure;
+  // A race in global memory. Some programs mean to have one, so it counts only against a baseline
+  // that has none.
+  std::optional<Failure> conflict;
+  std::vector<u8> executed;  // as in emu::Survey; empty unless it was surveyed
+};
+
+}  // namespace workbench::verify
