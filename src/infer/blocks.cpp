@@ -67,7 +67,7 @@ std::vector<std::size_t> open_counts(const Call& call) {
 }
 
 // Large sizes first, as they show the most. Then with one that is small, as a radius must be.
-std::vector<Values> points_to_try(const Call& call) {
+std::vector<Values> points_to_try(const Call& call, u64 largest_scale) {
   const std::vector<std::size_t> open = open_counts(call);
   std::vector<Values> points;
   const auto add = [&](u64 scale, const auto& is_small) {
@@ -87,8 +87,9 @@ std::vector<Values> points_to_try(const Call& call) {
     if (std::ranges::count(points, point) == 0) points.push_back(point);
   };
   const std::size_t passed = open.size() - std::min<std::size_t>(open.size(), 3);
-  for (const u64 scale : {128, 32, 8, 2}) {
-    if ((scale == 128 && passed > 3) || (scale == 32 && passed > 5)) continue;
+  for (const u64 scale : scales) {
+    if (scale > largest_scale || (scale == 128 && passed > 3) || (scale == 32 && passed > 5))
+      continue;
     add(scale, [](std::size_t) { return false; });
     for (std::size_t small = passed; small-- > 0;)
       add(scale, [&](std::size_t n) { return n == small; });
@@ -135,13 +136,16 @@ class BlockSearch {
   // Those in which the first block runs to its end, and has work.
   std::vector<Fit> viable(const Shapes& shapes) {
     std::vector<Fit> fits;
-    is_too_slow_ = false; learned_.misaligned_blocks.clear(); for (const Dim3 block : shapes) {
+    is_too_slow_ = false;
+    learned_.misaligned_blocks.clear();
+    for (const Dim3 block : shapes) {
       Survey survey = working_block(prober_, point_, block);
       if (survey.fault && !learned_.fault) learned_.fault = survey.fault;
       is_too_slow_ = survey.fault && survey.fault->kind == device::Fault::Kind::timeout &&
                      survey.fault->cause != device::Fault::Cause::deadlock && fits.empty();
       if (is_too_slow_) break;
- if (survey.fault && survey.fault->cause == device::Fault::Cause::misaligned) learned_.misaligned_blocks.push_back(block);
+      if (survey.fault && survey.fault->cause == device::Fault::Cause::misaligned)
+        learned_.misaligned_blocks.push_back(block);
       const bool has_work = bytes_written(survey) > 0 || (bytes_read(survey) > 0 && !needs_stores_);
       if (!survey.fault && has_work) fits.push_back({block, std::move(survey)});
     }
@@ -194,8 +198,10 @@ class BlockSearch {
   // right one is the smallest that does the most without either.
   std::vector<Fit> best_of(std::vector<Fit> fits) const {
     constexpr std::size_t most_kept = 3;
-    std::ranges::stable_sort(fits, {}, [](const Fit& fit) {
-      return std::tuple(fit.survey.is_starved, ~bytes_touched(fit.survey), fit.block.count());
+    std::ranges::stable_sort(fits, {}, [&](const Fit& fit) {
+      const u64 reduced = stores_little(call_, fit.survey, fit.block) ? bytes_read(fit.survey) : 0;
+      return std::tuple(fit.survey.is_starved, ~bytes_written(fit.survey), ~reduced,
+                        fit.block.count());
     });
     std::vector<Fit> best;
     for (const Fit& fit : fits) {
@@ -249,24 +255,28 @@ class BlockSearch {
         return prober_.probe(values, {threads}, {index, 0, 0});
       };
       const auto work = [&](u64 size, u32 threads) { return bytes_touched(probe(size, threads)); };
+      constexpr u64 beyond_any_tile = 8192;
       const u64 exact = work(128, 128);
-      if (work(128, 64) >= exact || work(256, 128) != exact || work(64, 64) != work(128, 64))
+      if (work(128, 64) >= exact || work(64, 64) != work(128, 64) ||
+          work(beyond_any_tile, 128) != exact)
         continue;
-      const Survey first = probe(64, 128), second = probe(64, 128, 1);
-      const bool is_bounded = !first.fault && bytes_touched(first) == work(64, 64);
-      const bool has_blocks = kernel_.signature.block_axes[0];
-      if (has_blocks && (bytes_touched(second) == 0 ||
-                         (!is_bounded && !have_overlap(call_, first, second, {128}))))
+      const bool is_bounded = work(64, 128) == work(64, 64);
+      if (!kernel_.signature.block_axes[0]) {
+        if (!is_bounded) continue;
+      } else if (const Survey next = probe(128, 128, 1);
+                 bytes_touched(next) != bytes_touched(probe(beyond_any_tile, 128, 1)) ||
+                 !starts_alike(next, probe(128, 64, 1)) || starts_alike(next, probe(64, 128, 1)) ||
+                 have_overlap(call_, probe(128, 128), next, {128}) ||
+                 (!is_bounded && !have_overlap(call_, probe(64, 128), probe(64, 128, 1), {128}))) {
         continue;
-      if (!is_bounded && !has_blocks) continue;
-      if (has_blocks && is_bounded && !moves_alike(probe(128, 64, 1), probe(128, 128, 1))) continue;
+      }
       if (!call_.numbers[i].given) point_[i] = 128;
       return BlockRule{.width = i, .is_exact = !is_bounded};
     }
     return std::nullopt;
   }
 
-  static bool moves_alike(const Survey& first, const Survey& second) {
+  static bool starts_alike(const Survey& first, const Survey& second) {
     return std::ranges::equal(first.buffers, second.buffers, {}, start_of, start_of);
   }
   static u64 start_of(const emu::Footprint& footprint) {
@@ -296,9 +306,10 @@ Dim3 usual_block(const Kernel& kernel) {
   return shapes.empty() ? Dim3{} : shapes[0];
 }
 
-Learned learn_kernel(const Prober& prober, const Extents* target, const Values* start) {
+Learned learn_kernel(const Prober& prober, u64 largest_scale, const Extents* target,
+                     const Values* start) {
   Learned learned;
-  std::vector<Values> points = points_to_try(prober.call());
+  std::vector<Values> points = points_to_try(prober.call(), largest_scale);
   if (start != nullptr) points.insert(points.begin(), *start);
   BlockSearch search(prober, learned);
   std::vector<BlockRule> blocks = search.search(points, true);
@@ -309,6 +320,17 @@ Learned learn_kernel(const Prober& prober, const Extents* target, const Values* 
     if (auto rule = learn_launch_rule(prober, learned.point, block, target,
                                       learned.rules.empty() ? nullptr : &learned.rules[0]))
       learned.rules.push_back(std::move(*rule));
+  if (getenv("DBG")) {
+    fprintf(stderr, "point");
+    for (auto v : learned.point) fprintf(stderr, " %lu", v);
+    fprintf(stderr, " free %d blocks %zu fault %s\n", learned.has_free_block, blocks.size(),
+            learned.fault ? learned.fault->what() : "");
+    for (auto& r : learned.rules)
+      fprintf(stderr, "  block %u,%u,%u tied %d kinds %d %d %d coef %g %g %g\n", r.block.shape.x,
+              r.block.shape.y, r.block.shape.z, r.block.width.has_value(), (int)r.axes[0].kind,
+              (int)r.axes[1].kind, (int)r.axes[2].kind, r.axes[0].formula.coefficient,
+              r.axes[1].formula.coefficient, r.axes[2].formula.coefficient);
+  }  // DBG
   return learned;
 }
 

@@ -10,13 +10,16 @@ struct Learned {
   // The likeliest first. Empty where it faults in every block, at all sizes that were tried.
   std::vector<LaunchRule> rules;
   std::vector<Dim3> misaligned_blocks;  // usual ones, which have no rule as it faults there
- bool has_run = false;         // in some block, though there may be no rule for its grid
+  bool has_run = false;                 // in some block, though there may be no rule for its grid
   bool has_free_block = false;  // it reads its block size, and is to be held to each of `rules`
   std::optional<device::Fault> fault;  // the one in the likeliest block, where there is no rule
 };
 
+// Sizes are probed at a few times one of these.
+inline constexpr std::array<u64, 4> scales = {128, 32, 8, 2};
+
 // `target` is for a candidate, and `start` the point at which its oracle runs.
-Learned learn_kernel(const Prober& prober, const Extents* target = nullptr,
+Learned learn_kernel(const Prober& prober, u64 largest_scale, const Extents* target = nullptr,
                      const Values* start = nullptr);
 
 // The block for a kernel of which nothing can be learned.

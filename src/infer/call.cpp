@@ -32,8 +32,9 @@ Slot merged(Slot slot, const Slot* other) {
     if (slot.kind == other->kind) slot.type = other->type;
   }
   if (slot.atomic == Slot::Atomic::none && !slot.is_read) slot.atomic = other->atomic;
-  if (slot.elements != Slot::Elements::data || !slot.is_used)
-    slot.elements = std::max(slot.elements, other->elements);
+  if (!slot.is_used || (slot.elements == Slot::Elements::gather_index &&
+                        other->elements == Slot::Elements::shared_index))
+    slot.elements = other->elements;
   for (const u64 value : other->tested_values)
     if (slot.kind != Slot::Kind::pointer && std::ranges::count(slot.tested_values, value) == 0)
       slot.tested_values.push_back(value);

@@ -15,13 +15,6 @@ u64 most_blocks(std::size_t axis, Dim3 block) {
   return axis == 0 ? (u64{1} << 30) / block.count() : 65535;
 }
 
-bool stores_little(const Call& call, const Survey& survey, Dim3 block) {
-  u64 elements = 0;
-  for (std::size_t at = 0; at < survey.buffers.size(); ++at)
-    elements += survey.buffers[at].stored.bytes / size_of(call.form.buffers[at].type);
-  return elements <= std::max<u64>(block.count() / 16, 2);
-}
-
 struct Line {
   const Prober& prober;
   const Activity& activity;
@@ -84,6 +77,13 @@ bool strides_along(const Prober& prober, const Values& point, Dim3 block, std::s
 }
 
 }  // namespace
+
+bool stores_little(const Call& call, const Survey& survey, Dim3 block) {
+  u64 elements = 0;
+  for (std::size_t at = 0; at < survey.buffers.size(); ++at)
+    elements += survey.buffers[at].stored.bytes / size_of(call.form.buffers[at].type);
+  return elements <= std::max<u64>(block.count() / 16, 2);
+}
 
 Dim3 BlockRule::at(const Values& values, const Kernel& kernel) const {
   if (!width) return shape;

@@ -57,6 +57,9 @@ std::optional<workload::Geometry> covering_geometry(const Prober& prober, const 
 // The first block that has work, among the first two on each axis.
 Survey working_block(const Prober& prober, const Values& values, Dim3 block);
 
+// Whether a block stores no more than a reduction does: an element or two for each warp.
+bool stores_little(const Call& call, const Survey& survey, Dim3 block);
+
 // Whether two blocks do some of the same work, as they do where the block is too large.
 bool have_overlap(const Call& call, const Survey& first, const Survey& second, Dim3 block);
 

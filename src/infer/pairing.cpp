@@ -39,6 +39,16 @@ bool write_alike(const Survey& first, const Survey& second) {
   return std::ranges::equal(first.buffers, second.buffers, {}, written, written);
 }
 
+bool reaches_just_beyond(const Survey& survey, const OracleCase& made) {
+  bool is_beyond = false;
+  for (std::size_t at = 0; at < survey.buffers.size(); ++at) {
+    const u64 end = survey.buffers[at].touched.end(), size = made.which.buffers[at].size_bytes();
+    if (end > size + size / 4) return false;
+    is_beyond |= end > size;
+  }
+  return is_beyond;
+}
+
 // One launch of the candidate, on one of the oracle's cases.
 struct Attempt {
   enum class Outcome { matches, race, misaligned, unfit, differs };
@@ -253,7 +263,10 @@ class Matcher {
     const bool suits_oracle = held_at(block) != nullptr;
     if (failed.outcome == Outcome::misaligned) return suits_oracle || is_usual(block);
     if (!is_usual(block) || failed.outcome == Outcome::unfit) return false;
-    if (failed.outcome == Outcome::race && !has_several_warps(right.geometry.block)) return true;
+    if (!has_several_warps(right.geometry.block) &&
+        (failed.outcome == Outcome::race ||
+         candidate_->prober.kernel().program.surveyor->has_barrier()))
+      return true;
     constexpr u64 small_edit = 16;
     return suits_oracle && has_same_launch(right) && has_same_frame() &&
            instructions_apart() <= small_edit &&
@@ -274,9 +287,10 @@ class Matcher {
           !is_held && tried.outcome == Outcome::differs && is_usual(tried.geometry.block);
     }
     for (const Dim3 block : candidate_->learned.misaligned_blocks)
-  if (const Rehearsal* same = held_at(block); same != nullptr && candidate_->learned.has_free_block && has_same_launch(right))
-    pairing_.pairs.push_back({same->rule});
-if (!passed_over.empty())
+      if (const Rehearsal* same = held_at(block);
+          same != nullptr && candidate_->learned.has_free_block && has_same_launch(right))
+        pairing_.pairs.push_back({same->rule});
+    if (!passed_over.empty())
       pairing_.notes.push_back(
           fmt::format("it was held to blocks of {}; it does not work in blocks of {}",
                       join(kept, " / "), join(passed_over, " / ")));
@@ -306,43 +320,43 @@ if (!passed_over.empty())
 
   // Whether what it touches shows that this is its launch, whatever the values.
   bool is_its_launch(const Attempt& tried, const std::vector<Attempt>& attempts) const {
-    if (tried.survey.fault || tried.survey.is_starved) return false;
+    if (tried.survey.fault) return false;
     const Rehearsal& against = *tried.against;
-    if (pairing_.has_partial_results) {
-      const auto first_reads = [&](const Side& side, const Geometry& geometry) {
-        return bytes_read(
-            side.prober.probe(draw_.values, geometry.block, first_block, geometry.grid));
-      };
-      return tried.geometry.grid == against.made.geometry.grid &&
-             first_reads(*candidate_, tried.geometry) ==
-                 first_reads(oracle_, against.made.geometry);
-    }
-    if (write_alike(tried.survey, against.made.survey)) return true;
     const auto is_alike = [&](const Attempt& other) {
       return !other.survey.fault && write_alike(other.survey, tried.survey);
     };
-    return !tried.rule->has_unguarded_axis() && !against.rule->has_unguarded_axis() &&
-           std::ranges::count_if(attempts, is_alike) >= 3;
+    const bool is_alike_in_any_block =
+        candidate_->learned.has_free_block && std::ranges::count_if(attempts, is_alike) >= 3;
+    // Too small a block starves as well, and where it stores little nothing else shows that.
+    if (tried.survey.is_starved &&
+        (std::ranges::any_of(attempts,
+                             [](const Attempt& other) {
+                               return !other.survey.is_starved && !other.survey.fault;
+                             }) ||
+         (!is_alike_in_any_block &&
+          stores_little(oracle_.prober.call(), first_block_of(*candidate_, tried.geometry),
+                        tried.geometry.block))))
+      return false;
+    if (pairing_.has_partial_results) {
+      return tried.geometry.grid == against.made.geometry.grid &&
+             bytes_read(first_block_of(*candidate_, tried.geometry)) ==
+                 bytes_read(first_block_of(oracle_, against.made.geometry));
+    }
+    if (write_alike(tried.survey, against.made.survey)) return true;
+    // Its own bounds then say how far it goes.
+    if (tried.rule->has_unguarded_axis() || against.rule->has_unguarded_axis()) return false;
+    return is_alike_in_any_block ||
+           (!tried.rule->has_overlap && reaches_just_beyond(tried.survey, against.made));
   }
 
-  // A number that only the candidate looks at may have to fit the others in a way that is not
-  // known.
-  std::string unexplained_number() const {
-    const Call& call = oracle_.prober.call();
-    for (std::size_t i = 0; i < call.numbers.size(); ++i)
-      if (const Number& number = call.numbers[i];
-          number.is_count() && !number.is_hidden() && !number.given && !number.slot.is_used &&
-          number.is_used_by_candidate && problem_.uses[i].kind == NumberUse::Kind::value)
-        return fmt::format(
-            "only the candidate uses {}, and nothing says what that must be; give it with --arg",
-            number.slot.name);
-    return "";
+  Survey first_block_of(const Side& side, const Geometry& geometry) const {
+    return side.prober.probe(draw_.values, geometry.block, first_block, geometry.grid);
   }
 
   // It matches in no launch. That accuses it only where its launch is known by other means.
   void find_launch_to_blame(const std::vector<Attempt>& attempts, const Attempt& inherited) {
     constexpr u64 small_edit = 8;
-    pairing_.doubt = unexplained_number();
+    pairing_.doubt = unexplained_number(oracle_.prober.call(), problem_);
     const bool keeps_launch = std::ranges::any_of(attempts, has_same_launch) ||
                               (instructions_apart() <= small_edit && !pairing_.has_partial_results);
     for (const Attempt& tried : attempts)
@@ -383,7 +397,8 @@ if (!passed_over.empty())
     if (racing_ != nullptr && right != attempts.end()) pairing_.mended = racing_->seen.failure;
     if (right == attempts.end() || !candidate_->learned.has_free_block)
       right = std::ranges::find_if(attempts, &Attempt::matches);
-    if (right != attempts.end()) return hold_candidate(attempts, *right);
+    pairing_.has_match = right != attempts.end();
+    if (pairing_.has_match) return hold_candidate(attempts, *right);
     const Attempt inherited = attempt_inherited();
     if (inherited.matches()) return pairing_.pairs.push_back(inherited.pair());
     find_launch_to_blame(attempts, inherited);
@@ -403,6 +418,17 @@ if (!passed_over.empty())
 };
 
 }  // namespace
+
+std::string unexplained_number(const Call& call, const Problem& problem) {
+  for (std::size_t i = 0; i < call.numbers.size(); ++i)
+    if (const Number& number = call.numbers[i];
+        number.is_count() && !number.is_hidden() && !number.given && !number.slot.is_used &&
+        number.is_used_by_candidate && problem.uses[i].kind == NumberUse::Kind::value)
+      return fmt::format(
+          "only the candidate uses {}, and nothing says what that must be; give it with --arg",
+          number.slot.name);
+  return "";
+}
 
 Pairing pair_launches(const Side& oracle, const Side* candidate, const Problem& problem,
                       const CaseMaker& maker, const Values& round,

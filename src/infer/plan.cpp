@@ -50,14 +50,12 @@ class Planner {
 
   // Nothing where the oracle cannot be understood.
   std::optional<Plan> plan() {
-    of_oracle_ = learn_kernel(oracle_);
-    if (of_oracle_.rules.empty()) return std::nullopt;
     auto problem = learn_problem(oracle_, of_oracle_, request_.manifest.multiple_of);
     if (!problem) return std::nullopt;
     problem_ = std::move(*problem);
     settle_sizes(call_, problem_);
     if (is_edit()) {
-      of_candidate_ = learn_kernel(candidate_, &problem_.extents, &problem_.point);
+      of_candidate_ = learn_kernel(candidate_, scales[0], &problem_.extents, &problem_.point);
       allow_for(problem_, candidate_, of_candidate_);
     }
     const SizeDrawer drawer(call_, problem_, [&](const Values& values) {
@@ -71,15 +69,23 @@ class Planner {
                              ground->round, request_.manifest.tolerance);
     if (pairing_.pairs.empty()) return std::nullopt;
 
-    Plan plan{make_cases(draw_cases(call_, problem_, contents_, drawer, pairing_, ground->round,
-                                    request_.seed)),
-              pairing_.why_undecided,
-              {},
-              {},
-              pairing_.notes,
-              pairing_.mended};
+    std::vector<DrawnCase> draws;
+    // One that has mixed up its sizes shows its launch where they are all equal.
+    if (!pairing_.doubt.empty() && drawer.open_sizes().size() > 1) {
+      const Values equal = drawer.equal(ground->round);
+      Pairing other =
+          pair_launches(oracle, &candidate, problem_, maker_, equal, request_.manifest.tolerance);
+      if (other.has_match && unexplained_number(call_, problem_).empty()) {
+        pairing_ = std::move(other);
+        draws = {{{equal}, Purpose::round_sizes}, {{ground->round}, Purpose::odd_sizes}};
+      }
+    }
+    std::ranges::move(
+        draw_cases(call_, problem_, contents_, drawer, pairing_, ground->round, request_.seed),
+        std::back_inserter(draws));
+    Plan plan{make_cases(draws), pairing_.why_undecided, {}, {}, pairing_.notes, pairing_.mended};
     if (plan.cases.empty()) return std::nullopt;
-    note_whole_tiles(plan);
+    note_limits(plan);
     if (request_.multiprocessors > 0)
       add_timing_case(plan, {oracle_, is_edit() ? &candidate_ : nullptr, problem_, contents_,
                              drawer, pairing_.pairs[0], ground->round, request_.multiprocessors});
@@ -89,10 +95,15 @@ class Planner {
  private:
   bool is_edit() const { return request_.is_edit && request_.baseline; }
 
-  void note_whole_tiles(Plan& plan) const {
+  void note_limits(Plan& plan) const {
     const Pair& pair = pairing_.pairs[0];
     for (std::size_t i = 0; i < call_.numbers.size(); ++i) {
       const Number& number = call_.numbers[i];
+      if (const u64 most = problem_.uses[i].most;
+          most < 1024 && problem_.uses[i].kind == NumberUse::Kind::size && !number.given)
+        plan.notes.push_back(fmt::format("{} was at most {}, beyond which the {} does no more",
+                                         number.slot.name, most,
+                                         is_edit() ? "baseline" : "kernel"));
       if (problem_.uses[i].unit <= request_.manifest.multiple_of || number.is_hidden() ||
           number.given)
         continue;
@@ -233,8 +244,8 @@ std::optional<Geometry> launch_for_reference(const Request& request, Call call,
                                              const Kernel& kernel, std::string& doubt) {
   if (!kernel.program.surveyor) return std::nullopt;
   const Prober prober(call, kernel);
-  const Learned learned = learn_kernel(prober);
-  const auto problem = learned.rules.empty() ? std::nullopt : learn_problem(prober, learned, 1);
+  Learned learned;
+  const auto problem = learn_problem(prober, learned, 1);
   if (!problem) return std::nullopt;
   settle_sizes(call, *problem);
   Draw draw;

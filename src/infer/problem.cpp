@@ -55,17 +55,41 @@ void add_units(const Call& call, const LaunchRule& rule, std::vector<NumberUse>&
 u64 find_ceiling(const Prober& prober, const LaunchRule& rule, Values values, std::size_t size) {
   const auto work_at = [&](u64 value) {
     values[size] = value;
-    const Survey survey = working_block(prober, values, rule.block.at(values, prober.kernel()));
-    return survey.fault ? 0 : bytes_touched(survey);
+    const Dim3 block = rule.block.at(values, prober.kernel());
+    const Survey survey = working_block(prober, values, block);
+    return survey.fault                                  ? 0
+           : stores_little(prober.call(), survey, block) ? bytes_touched(survey)
+                                                         : bytes_written(survey);
   };
   constexpr u64 beyond_any_block = 4096;
   if (const u64 work = work_at(beyond_any_block);
-      work == 0 || work_at(2 * beyond_any_block) != work)
+      work == 0 || work_at(2 * beyond_any_block) != work || work_at(8) == work)
     return ~u64{0};
   u64 ceiling = beyond_any_block;
   for (const u64 most = work_at(ceiling); ceiling > 8 && work_at(ceiling / 2) == most;)
     ceiling /= 2;
   return ceiling;
+}
+
+// With many sizes, their product soon overflows a kernel's 32-bit index.
+std::optional<Measure> learn_within_range(const Prober& oracle, Learned& learned) {
+  constexpr u64 most_threads = 1 << 28, most_bytes = 1 << 30;
+  for (const u64 scale : scales) {
+    const Values before = learned.point;
+    learned = learn_kernel(oracle, scale);
+    if (learned.rules.empty()) break;
+    if (learned.point == before) continue;
+    auto usual = measure(oracle, learned.rules[0], learned.point);
+    const auto is_given = [](const Number& number) {
+      return number.given || !number.is_count() || number.is_hidden();
+    };
+    if (usual && (std::ranges::all_of(oracle.call().numbers, is_given) ||
+                  (usual->geometry.grid.count() * usual->geometry.block.count() <= most_threads &&
+                   std::ranges::all_of(usual->reach.extents,
+                                       [](u64 bytes) { return bytes <= most_bytes; }))))
+      return usual;
+  }
+  return std::nullopt;
 }
 
 NumberUse use_of(const Prober& prober, const LaunchRule& rule, const Values& point, std::size_t i,
@@ -133,13 +157,12 @@ Reach reach_of(const Prober& prober, const Values& values, const workload::Geome
   return reach;
 }
 
-std::optional<Problem> learn_problem(const Prober& oracle, const Learned& learned,
-                                     u64 multiple_of) {
+std::optional<Problem> learn_problem(const Prober& oracle, Learned& learned, u64 multiple_of) {
+  const auto usual = learn_within_range(oracle, learned);
+  if (!usual) return std::nullopt;
   const Call& call = oracle.call();
   const LaunchRule& rule = learned.rules[0];
   const Values& point = learned.point;
-  const auto usual = measure(oracle, rule, point);
-  if (!usual) return std::nullopt;
   Problem problem{point, std::vector<NumberUse>(point.size()), usual->cost()};
   std::vector<std::optional<Measure>> larger(point.size(), usual);
   for (std::size_t i = 0; i < point.size(); ++i) {
@@ -156,7 +179,7 @@ std::optional<Problem> learn_problem(const Prober& oracle, const Learned& learne
   }
   Values cheap = point;
   for (std::size_t i = 0; i < point.size(); ++i)
-    if (problem.uses[i].kind == Kind::size && !call.numbers[i].given)
+    if (problem.uses[i].is_inner && problem.uses[i].tile == 0 && !call.numbers[i].given)
       cheap[i] = std::min<u64>(point[i], 8);
   for (std::size_t i = 0; i < point.size(); ++i)
     if (NumberUse& use = problem.uses[i];

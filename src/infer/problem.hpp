@@ -41,7 +41,8 @@ struct Reach {
 };
 Reach reach_of(const Prober& prober, const Values& values, const workload::Geometry& geometry);
 
-std::optional<Problem> learn_problem(const Prober& oracle, const Learned& learned, u64 multiple_of);
+// Also sets `learned`. Nothing where the oracle cannot be understood.
+std::optional<Problem> learn_problem(const Prober& oracle, Learned& learned, u64 multiple_of);
 
 // Makes the round sizes suit a candidate's tiles as well.
 void allow_for(Problem& problem, const Prober& candidate, const Learned& learned);

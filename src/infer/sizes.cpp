@@ -33,7 +33,7 @@ SizeDrawer::SizeDrawer(const Call& call, const Problem& problem,
 }
 
 // Applies what the oracle requires of the sizes, and sets the strides by them.
-Values SizeDrawer::completed(Values values, bool is_round) const {
+Values SizeDrawer::completed(Values values, bool is_round, bool keeps_apart) const {
   const auto unit_of = [&](std::size_t i) {
     return is_round ? problem_.uses[i].round_unit : problem_.uses[i].unit;
   };
@@ -45,7 +45,7 @@ Values SizeDrawer::completed(Values values, bool is_round) const {
     const auto is_equal = [&](std::size_t other) {
       return other < i && values[other] == values[i];
     };
-    while (unit > 1 && values[i] + unit <= problem_.uses[i].most &&
+    while (keeps_apart && unit > 1 && values[i] + unit <= problem_.uses[i].most &&
            std::ranges::any_of(open_, is_equal))
       values[i] += unit;
   }
@@ -102,6 +102,15 @@ Values SizeDrawer::round(std::size_t turn) const {
     if (problem_.point[i] <= 3) values[i] = 3;
   }
   return shrunk(values, floors, usual_budget, true);
+}
+
+Values SizeDrawer::equal(const Values& round) const {
+  Values values = round;
+  u64 side = 1;
+  for (const std::size_t i : open_)
+    side = std::max({side, 2 * whole_tile(problem_.uses[i]), problem_.uses[i].round_unit});
+  for (const std::size_t i : open_) values[i] = std::max<u64>(side, open_.size() > 3 ? 8 : 32);
+  return completed(values, true, false);
 }
 
 Values SizeDrawer::odd(const Values& round, std::size_t turn) const {

@@ -18,6 +18,7 @@ class SizeDrawer {
 
   // Unequal, in whole tiles, with several blocks on each axis. `turn` changes which is the largest.
   Values round(std::size_t turn) const;
+  Values equal(const Values& round) const;
   Values odd(const Values& round, std::size_t turn) const;
   // Just off a tile, below one, even but not whole vectors, equal, and each in turn very long.
   std::vector<SizeChoice> hostile(const Values& round, u64 seed) const;
@@ -27,7 +28,7 @@ class SizeDrawer {
   const std::vector<std::size_t>& open_sizes() const { return open_; }
 
  private:
-  Values completed(Values values, bool is_round) const;
+  Values completed(Values values, bool is_round, bool keeps_apart = true) const;
   Values shrunk(Values values, const Values& floors, double budget, bool is_round) const;
 
   const Call& call_;

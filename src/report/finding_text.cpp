@@ -29,8 +29,7 @@ std::string site_text(const artifact::Site& site) {
 }
 
 void add_places(std::vector<Labelled>& lines, const Finding& finding) {
-  const bool is_of_value = finding.kind == Kind::mismatch || finding.kind == Kind::narrower ||
-                           finding.kind == Kind::changed_input;
+  const bool is_of_value = finding.kind == Kind::mismatch || finding.kind == Kind::changed_input;
   if (finding.site) lines.push_back({is_of_value ? "store" : "at", site_text(*finding.site)});
   if (finding.other)
     lines.push_back(
