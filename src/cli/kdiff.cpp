@@ -32,7 +32,7 @@ bool is_source(const std::string& path) {
   std::string extension = fs::path(path).extension();
   std::ranges::transform(extension, extension.begin(),
                          [](u8 letter) { return std::tolower(letter); });
-  return extension == ".ptx" || extension == ".cu" || extension == ".toml";
+  return extension == ".ptx" || extension == ".cu" || extension == ".cuh" || extension == ".toml";
 }
 
 void declare(CommandLine& line, Request& request) {

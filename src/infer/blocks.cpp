@@ -119,12 +119,15 @@ class BlockSearch {
       point_ = point;
       std::vector<Fit> fits =
           viable(kernel_.reads_block_size() ? usual_blocks(kernel_) : all_blocks(kernel_));
-      const bool is_free =
-          kernel_.reads_block_size() &&
-          std::ranges::any_of(fits, [](const Fit& fit) { return !fit.survey.is_starved; });
-      if (kernel_.reads_block_size() && !is_free && !is_too_slow_)
-        fits = viable(all_blocks(kernel_));
-      if (fits.empty()) continue;
+      const auto is_fed = [](const Fit& fit) { return !fit.survey.is_starved; };
+bool is_free = kernel_.reads_block_size();
+// It may read its block size and still have only one block, which is none of the usual ones.
+if (is_free && !is_too_slow_ && std::ranges::none_of(fits, is_fed))
+  if (auto others = viable(all_blocks(kernel_)); fits.empty() || std::ranges::any_of(others, is_fed)) {
+    fits = std::move(others);
+    is_free = false;
+  }
+if (fits.empty()) continue;
       if (const auto tied = tied_block()) return {*tied};
       learned_.has_free_block = is_free;
       return is_free ? free_blocks(fits) : fixed_blocks(std::move(fits));

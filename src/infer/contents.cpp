@@ -42,7 +42,7 @@ void fill_indices(Buffer& buffer, const Call& call, const Slot& slot, const Draw
     buffer.pattern = Pattern::distinct;
   } else if (slot.elements == Elements::offsets) {
     buffer.pattern = Pattern::ascending;
-    buffer.range = {0, draw.fill == Fill::wide_indices ? 80U : 9U};
+    buffer.range = {0, draw.fill == Fill::long_rows ? 150U : 9U};
   } else if (slot.elements == Elements::lengths) {
     buffer.range = {0, bound};
   } else if (draw.fill == Fill::wide_indices) {

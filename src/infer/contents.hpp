@@ -18,7 +18,8 @@ enum class Fill {
   plus_infinity,
   // Of integers.
   small_integers,
-  wide_indices,
+  long_rows,  // between offsets
+ wide_indices,
   negative_indices,
   sweep,
 };

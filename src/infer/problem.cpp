@@ -72,11 +72,11 @@ u64 find_ceiling(const Prober& prober, const LaunchRule& rule, Values values, st
 }
 
 // With many sizes, their product soon overflows a kernel's 32-bit index.
-std::optional<Measure> learn_within_range(const Prober& oracle, Learned& learned) {
+std::optional<Measure> learn_within_range(const Prober& oracle, Learned& learned, const Values* start) {
   constexpr u64 most_threads = 1 << 28, most_bytes = 1 << 30;
   for (const u64 scale : scales) {
-    const Values before = learned.point;
-    learned = learn_kernel(oracle, scale);
+    const Values before = scale == scales[0] ? Values{} : learned.point;
+    learned = learn_kernel(oracle, scale, nullptr, scale == scales[0] ? start : nullptr);
     if (learned.rules.empty()) break;
     if (learned.point == before) continue;
     auto usual = measure(oracle, learned.rules[0], learned.point);
@@ -122,6 +122,45 @@ NumberUse use_of(const Prober& prober, const LaunchRule& rule, const Values& poi
   return use;
 }
 
+std::optional<Problem> learn_at(const Prober& oracle, Learned& learned, u64 multiple_of, const Values* start) {
+  const auto usual = learn_within_range(oracle, learned, start);
+  if (!usual) return std::nullopt;
+  const Call& call = oracle.call();
+  const LaunchRule& rule = learned.rules[0];
+  const Values& point = learned.point;
+  Problem problem{point, std::vector<NumberUse>(point.size()), usual->cost()};
+  std::vector<std::optional<Measure>> larger(point.size(), usual);
+  for (std::size_t i = 0; i < point.size(); ++i) {
+    if (!call.numbers[i].is_count()) continue;
+    const auto is_in = [&](const AxisRule& axis) {
+      return axis.kind == AxisRule::Kind::unguarded && axis.formula.exponents[i] != 0;
+    };
+    if (call.numbers[i].slot.is_used || std::ranges::any_of(rule.axes, is_in))
+      larger[i] = measure(oracle, rule, doubled(point, i), usual->geometry.grid);
+    NumberUse& use = problem.uses[i] = use_of(oracle, rule, point, i, *usual, larger[i]);
+    if (use.kind != Kind::value && !call.numbers[i].is_hidden())
+      use.unit = use.round_unit = multiple_of;
+    use.most = std::min(use.most, all_bits(call.numbers[i].slot.type) / 2);
+  }
+  Values cheap = point;
+  for (std::size_t i = 0; i < point.size(); ++i)
+    if (problem.uses[i].is_inner && problem.uses[i].tile == 0 && !call.numbers[i].given)
+      cheap[i] = std::min<u64>(point[i], 8);
+  for (std::size_t i = 0; i < point.size(); ++i)
+    if (NumberUse& use = problem.uses[i];
+        use.kind == Kind::size && use.tile == 0 && !call.numbers[i].given)
+      use.most = std::min(use.most, find_ceiling(oracle, rule, cheap, i));
+  for (const LaunchRule& each :
+       std::span(learned.rules).first(learned.has_free_block ? learned.rules.size() : 1))
+    add_units(call, each, problem.uses, true);
+  for (std::size_t at = 0; at < call.memories.size(); ++at)
+    problem.extents.push_back(
+        fit_monomial(point, static_cast<double>(usual->reach.extents[at]), [&](std::size_t i) {
+          return larger[i] ? static_cast<double>(larger[i]->reach.extents[at]) : 0;
+        }));
+  return problem;
+}
+
 }  // namespace
 
 double Problem::cost_at(const Values& values) const {
@@ -158,42 +197,22 @@ Reach reach_of(const Prober& prober, const Values& values, const workload::Geome
 }
 
 std::optional<Problem> learn_problem(const Prober& oracle, Learned& learned, u64 multiple_of) {
-  const auto usual = learn_within_range(oracle, learned);
-  if (!usual) return std::nullopt;
-  const Call& call = oracle.call();
-  const LaunchRule& rule = learned.rules[0];
-  const Values& point = learned.point;
-  Problem problem{point, std::vector<NumberUse>(point.size()), usual->cost()};
-  std::vector<std::optional<Measure>> larger(point.size(), usual);
-  for (std::size_t i = 0; i < point.size(); ++i) {
-    if (!call.numbers[i].is_count()) continue;
-    const auto is_in = [&](const AxisRule& axis) {
-      return axis.kind == AxisRule::Kind::unguarded && axis.formula.exponents[i] != 0;
-    };
-    if (call.numbers[i].slot.is_used || std::ranges::any_of(rule.axes, is_in))
-      larger[i] = measure(oracle, rule, doubled(point, i), usual->geometry.grid);
-    NumberUse& use = problem.uses[i] = use_of(oracle, rule, point, i, *usual, larger[i]);
-    if (use.kind != Kind::value && !call.numbers[i].is_hidden())
-      use.unit = use.round_unit = multiple_of;
-    use.most = std::min(use.most, all_bits(call.numbers[i].slot.type) / 2);
-  }
-  Values cheap = point;
+  auto problem = learn_at(oracle, learned, multiple_of, nullptr);
+  if (!problem) return std::nullopt;
+  // Under a stride that is shorter than its rows, every block seems to overlap the next.
+  u64 span = 0;
+  Values point = problem->point;
+  const auto& numbers = oracle.call().numbers;
   for (std::size_t i = 0; i < point.size(); ++i)
-    if (problem.uses[i].is_inner && problem.uses[i].tile == 0 && !call.numbers[i].given)
-      cheap[i] = std::min<u64>(point[i], 8);
+    if (problem->uses[i].kind == Kind::size && !numbers[i].is_hidden()) span = std::max(span, point[i]);
   for (std::size_t i = 0; i < point.size(); ++i)
-    if (NumberUse& use = problem.uses[i];
-        use.kind == Kind::size && use.tile == 0 && !call.numbers[i].given)
-      use.most = std::min(use.most, find_ceiling(oracle, rule, cheap, i));
-  for (const LaunchRule& each :
-       std::span(learned.rules).first(learned.has_free_block ? learned.rules.size() : 1))
-    add_units(call, each, problem.uses, true);
-  for (std::size_t at = 0; at < call.memories.size(); ++at)
-    problem.extents.push_back(
-        fit_monomial(point, static_cast<double>(usual->reach.extents[at]), [&](std::size_t i) {
-          return larger[i] ? static_cast<double>(larger[i]->reach.extents[at]) : 0;
-        }));
-  return problem;
+    if (problem->uses[i].kind == Kind::stride && !numbers[i].given && point[i] > 3 && point[i] < 2 * span) point[i] = 2 * span;
+  if (point == problem->point) return problem;
+  Learned again;
+  auto wider = learn_at(oracle, again, multiple_of, &point);
+  if (!wider) return problem;
+  learned = std::move(again);
+  return wider;
 }
 
 void allow_for(Problem& problem, const Prober& candidate, const Learned& learned) {

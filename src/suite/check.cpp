@@ -130,7 +130,7 @@ class JobCheck {
     return result;
   }
 
-  // Cases after one that failed are not run. A time-out is not waited for again either.
+  // No case is run after a failure, a time-out, or a difference that none could be blamed for.
   void check_cases() {
     std::atomic<std::size_t> end = plan_.cases.size();
     parallel_for(plan_.cases.size(), [&](std::size_t i) {
@@ -140,10 +140,11 @@ class JobCheck {
       const auto is_late = [](const verify::Observation& seen) {
         return seen.failure && seen.failure->kind == verify::Kind::timeout;
       };
-      if (!is_failure(checked.decision.verdict) &&
-          !(job_.record.inferred && (is_late(checked.baseline) || is_late(checked.candidate))))
-        return;
-      for (std::size_t known = end; i + 1 < known && !end.compare_exchange_weak(known, i + 1);)
+      const verify::Decision& decision = checked.decision;
+const bool is_in_doubt = decision.verdict != Verdict::pass && !decision.is_void && !plan_.cases[0].rules.doubt.empty();
+const bool has_waited = job_.record.inferred && (is_late(checked.baseline) || is_late(checked.candidate));
+if (!is_failure(decision.verdict) && !is_in_doubt && !has_waited) return;
+for (std::size_t known = end; i + 1 < known && !end.compare_exchange_weak(known, i + 1);)
         continue;
     });
     results_.resize(end);

@@ -58,14 +58,9 @@ std::vector<fs::path> kernel_files(const fs::path& folder) {
 
 }  // namespace
 
-toolchain::Source read_source_file(const fs::path& path) {
-  if (extension_of(path) != ".cuh") return toolchain::read_source(path);
-  return {toolchain::Source::Kind::cuda, path.string(), read_text(path), path};
-}
-
 Manifest read_kernel(const fs::path& path) {
   if (is_manifest(path)) return parse_manifest(read_text(path), path);
-  return {.name = path.stem().string(), .place = "--arg", .source = read_source_file(path)};
+  return {.name = path.stem().string(), .place = "--arg", .source = toolchain::read_source(path)};
 }
 
 std::vector<Manifest> read_folder(const fs::path& folder) {

@@ -87,7 +87,7 @@ class ManifestReader {
     Source source = embedded_
                         ? Source{file.extension() == ".cu" ? Source::Kind::cuda : Source::Kind::ptx,
                                  file.string(), std::string(*embedded_(file))}
-                        : read_source_file(file);
+                        : toolchain::read_source(file);
     if (const Toml* value = root_.find("defines")) source.defines = value->as_strings();
     if (const Toml* value = root_.find("include"))
       for (const auto& folder : value->as_array())

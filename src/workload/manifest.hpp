@@ -89,9 +89,6 @@ using EmbeddedText = std::function<std::optional<std::string_view>(const fs::pat
 Manifest parse_manifest(std::string_view text, const fs::path& path,
                         const EmbeddedText& embedded = {});
 
-// A .ptx, .cu, .cuh or .cubin file.
-toolchain::Source read_source_file(const fs::path& path);
-
 // A .toml, .ptx, .cu, .cuh or .cubin file.
 Manifest read_kernel(const fs::path& path);
 
