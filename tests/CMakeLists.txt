@@ -42,3 +42,15 @@ set_target_properties(cuda_stand_in nvml_stand_in PROPERTIES SOVERSION 1
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand-in)
 add_dependencies(gpu_tests workbench cuda_stand_in)
 add_dependencies(cli_tests cuda_stand_in nvml_stand_in)
+
+# The quick part of the benchmark of edits. Its script needs tomllib.
+find_package(Python3 3.11 QUIET COMPONENTS Interpreter)
+if(Python3_FOUND)
+  add_test(NAME bench.edits COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/bench/edits.py --quick
+                                    --workbench $<TARGET_FILE:workbench>)
+else()
+  add_test(NAME bench.edits COMMAND ${CMAKE_COMMAND} -E echo "skipped: needs Python 3.11")
+  set_property(TEST bench.edits PROPERTY SKIP_REGULAR_EXPRESSION "skipped: ")
+endif()
+set_tests_properties(bench.edits PROPERTIES TIMEOUT 600 COST 100
+                     ENVIRONMENT WORKBENCH_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)

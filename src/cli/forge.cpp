@@ -5,9 +5,9 @@
 #include "artifact/write.hpp"
 #include "base/interrupt.hpp"
 #include "cli/run_flags.hpp"
-#include "workload/forge_targets.hpp"
-#include "report/run_summary.hpp"
 #include "forge/forge.hpp"
+#include "report/run_summary.hpp"
+#include "workload/forge_targets.hpp"
 
 namespace workbench::cli {
 

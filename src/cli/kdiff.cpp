@@ -7,9 +7,9 @@
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/problems.hpp"
-#include "workload/catalog.hpp"
 #include "report/kdiff.hpp"
 #include "suite/diff_sides.hpp"
+#include "workload/catalog.hpp"
 
 namespace workbench::cli {
 namespace {
@@ -142,7 +142,7 @@ std::vector<workload::Manifest> read_sources(const Request& request) {
 }
 
 suite::DiffSide make_side(const Request& request, toolchain::Source source, std::string entry,
-                           std::string chain) {
+                          std::string chain) {
   source.entry = std::move(entry);
   std::ranges::copy(request.include_folders, std::back_inserter(source.include_folders));
   std::ranges::copy(request.defines, std::back_inserter(source.defines));
@@ -164,8 +164,8 @@ int compare_sources(const Request& request) {
   build.min_sm = sources.back().min_sm;
   const auto sides =
       suite::build_diff_sides({make_side(request, sources.front().source, entry, old_chain),
-                                make_side(request, sources.back().source, entry, new_chain)},
-                               build);
+                               make_side(request, sources.back().source, entry, new_chain)},
+                              build);
   for (const suite::BuiltSide& side : sides) {
     if (!side.borrowed.empty()) warn(fmt::format("{}: {}", side.title, side.borrowed));
     if (side.error.empty()) continue;

@@ -4,9 +4,9 @@
 #include "base/interrupt.hpp"
 #include "base/terminal.hpp"
 #include "cli/run_flags.hpp"
+#include "reaction/profile.hpp"
 #include "report/picture.hpp"
 #include "report/profile_summary.hpp"
-#include "reaction/profile.hpp"
 
 namespace workbench::cli {
 namespace {

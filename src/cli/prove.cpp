@@ -4,8 +4,8 @@
 #include "base/terminal.hpp"
 #include "cli/command.hpp"
 #include "gpu/device.hpp"
-#include "report/proof.hpp"
 #include "prove/probe.hpp"
+#include "report/proof.hpp"
 
 namespace workbench::cli {
 namespace {

@@ -8,9 +8,9 @@
 #include "base/terminal.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
+#include "stress/stress_files.hpp"
 #include "workload/catalog.hpp"
 #include "workload/forge_targets.hpp"
-#include "stress/stress_files.hpp"
 
 namespace workbench::cli {
 namespace {

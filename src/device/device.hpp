@@ -71,6 +71,7 @@ struct Fault : std::runtime_error {
     beyond_shared_memory,  // out of bounds there, as it also is in a block that is too large
     misaligned,
     uninitialised,
+    uninitialised_shared_memory,  // which is also how a lost barrier can show
     race,
     bad_mask,
     scoreboard,

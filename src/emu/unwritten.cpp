@@ -230,7 +230,9 @@ void fail_unwritten(const Step& step, const Warp& warp, unsigned lane, Origin or
                     Need::Use use) {
   fail(step, warp, lane, FaultKind::hazard,
        fmt::format("{} reaches {}", describe(origin, warp.program), describe(use)),
-       Cause::uninitialised, site_of(warp, origin.step, {}));
+       origin.kind == Origin::Kind::shared_memory ? Cause::uninitialised_shared_memory
+                                                  : Cause::uninitialised,
+       site_of(warp, origin.step, {}));
 }
 
 }  // namespace workbench::emu

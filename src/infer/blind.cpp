@@ -111,7 +111,8 @@ Plan plan_blindly(const Request& request, const Call& call) {
       "the emulator could not work out its launch; give --grid, --block and an --arg for each "
       "parameter";
   for (PlannedCase& planned : plan.cases) planned.rules.doubt = why;
-  if (!request.manifest.has_reference() && !kernel.given.grid) plan.why_undecided = "the two agree on a guessed call, but " + why;
+  if (!request.manifest.has_reference() && !kernel.given.grid)
+    plan.why_undecided = "the two agree on a guessed call, but " + why;
   return plan;
 }
 

@@ -120,14 +120,15 @@ class BlockSearch {
       std::vector<Fit> fits =
           viable(kernel_.reads_block_size() ? usual_blocks(kernel_) : all_blocks(kernel_));
       const auto is_fed = [](const Fit& fit) { return !fit.survey.is_starved; };
-bool is_free = kernel_.reads_block_size();
-// It may read its block size and still have only one block, which is none of the usual ones.
-if (is_free && !is_too_slow_ && std::ranges::none_of(fits, is_fed))
-  if (auto others = viable(all_blocks(kernel_)); fits.empty() || std::ranges::any_of(others, is_fed)) {
-    fits = std::move(others);
-    is_free = false;
-  }
-if (fits.empty()) continue;
+      bool is_free = kernel_.reads_block_size();
+      // It may read its block size and still have only one block, which is none of the usual ones.
+      if (is_free && !is_too_slow_ && std::ranges::none_of(fits, is_fed))
+        if (auto others = viable(all_blocks(kernel_));
+            fits.empty() || std::ranges::any_of(others, is_fed)) {
+          fits = std::move(others);
+          is_free = false;
+        }
+      if (fits.empty()) continue;
       if (const auto tied = tied_block()) return {*tied};
       learned_.has_free_block = is_free;
       return is_free ? free_blocks(fits) : fixed_blocks(std::move(fits));
@@ -323,17 +324,6 @@ Learned learn_kernel(const Prober& prober, u64 largest_scale, const Extents* tar
     if (auto rule = learn_launch_rule(prober, learned.point, block, target,
                                       learned.rules.empty() ? nullptr : &learned.rules[0]))
       learned.rules.push_back(std::move(*rule));
-  if (getenv("DBG")) {
-    fprintf(stderr, "point");
-    for (auto v : learned.point) fprintf(stderr, " %lu", v);
-    fprintf(stderr, " free %d blocks %zu fault %s\n", learned.has_free_block, blocks.size(),
-            learned.fault ? learned.fault->what() : "");
-    for (auto& r : learned.rules)
-      fprintf(stderr, "  block %u,%u,%u tied %d kinds %d %d %d coef %g %g %g\n", r.block.shape.x,
-              r.block.shape.y, r.block.shape.z, r.block.width.has_value(), (int)r.axes[0].kind,
-              (int)r.axes[1].kind, (int)r.axes[2].kind, r.axes[0].formula.coefficient,
-              r.axes[1].formula.coefficient, r.axes[2].formula.coefficient);
-  }  // DBG
   return learned;
 }
 

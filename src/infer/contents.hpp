@@ -19,7 +19,7 @@ enum class Fill {
   // Of integers.
   small_integers,
   long_rows,  // between offsets
- wide_indices,
+  wide_indices,
   negative_indices,
   sweep,
 };

@@ -51,9 +51,10 @@ class CaseList {
       return number.is_count() && !number.is_hidden() && !number.slot.is_used &&
              number.is_used_by_candidate;
     });
-    for (const Fill fill : {Fill::large, Fill::negative, Fill::very_negative, Fill::constant,
-                            Fill::tiny, Fill::minus_infinity, Fill::plus_infinity,
-                            Fill::small_integers, Fill::long_rows, Fill::wide_indices, Fill::negative_indices})
+    for (const Fill fill :
+         {Fill::large, Fill::negative, Fill::very_negative, Fill::constant, Fill::tiny,
+          Fill::minus_infinity, Fill::plus_infinity, Fill::small_integers, Fill::long_rows,
+          Fill::wide_indices, Fill::negative_indices})
       if (has_effect(call_, contents, fill) &&
           !(fill == Fill::wide_indices && has_unexplained_count))
         for (const Values& values : {round_, odd_}) add({values, fill}, Purpose::other);

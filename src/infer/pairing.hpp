@@ -1,6 +1,6 @@
 #pragma once
 
-#include "infer/rehearsal.hpp"
+#include "infer/oracle_blocks.hpp"
 
 // Settles the launch rules that the two sides are held to, once for all cases.
 namespace workbench::infer {
@@ -19,11 +19,6 @@ struct Pairing {
   bool has_partial_results = false;  // the oracle gives one for each block
   std::vector<std::string> notes;
   std::optional<verify::Failure> mended;
-};
-
-struct Side {
-  const Prober& prober;
-  const Learned& learned;
 };
 
 // A number that only the candidate looks at may have to fit the others in a way that is not known.

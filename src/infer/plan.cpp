@@ -8,37 +8,15 @@
 #include "base/parallel.hpp"
 #include "infer/blind.hpp"
 #include "infer/draws.hpp"
+#include "infer/reference_launch.hpp"
 #include "infer/timing_case.hpp"
 #include "workload/flags.hpp"
-#include "workload/reference.hpp"
 
 namespace workbench::infer {
 namespace {
 
 using verify::Purpose;
 using workload::Geometry;
-
-// A buffer that the user gave settles a size, where that is the only open one in its length.
-void settle_sizes(Call& call, const Problem& problem) {
-  const std::vector<Number> before = call.numbers;
-  for (std::size_t at = 0; at < call.memories.size(); ++at) {
-    const auto& extent = problem.extents[at];
-    if (!call.memories[at].is_given || !extent) continue;
-    Values values;
-    std::vector<std::size_t> open;
-    for (const Number& number : before) {
-      if (!number.given && extent->exponents[values.size()] != 0) open.push_back(values.size());
-      values.push_back(number.given.value_or(1));
-    }
-    if (open.size() != 1 || extent->exponents[open[0]] != 1) continue;
-    const u64 unit = before[open[0]].is_hidden() ? problem.uses[open[0]].unit : 1;
-    const auto size = static_cast<u64>(
-        static_cast<double>(call.form.buffers[at].size_bytes()) / extent->at(values) + 1e-6);
-    std::optional<u64>& given = call.numbers[open[0]].given;
-    given =
-        std::max<u64>(std::min(given.value_or(size), size >= unit ? size / unit * unit : size), 1);
-  }
-}
 
 class Planner {
  public:
@@ -237,55 +215,6 @@ class Planner {
   Pairing pairing_;
   bool is_finite_ = false;
 };
-
-// With a reference the arguments are given, and each side only has to find its launch. The
-// reference may read that launch, so it is evaluated for each.
-std::optional<Geometry> launch_for_reference(const Request& request, Call call,
-                                             const Kernel& kernel, std::string& doubt) {
-  if (!kernel.program.surveyor) return std::nullopt;
-  const Prober prober(call, kernel);
-  Learned learned;
-  const auto problem = learn_problem(prober, learned, 1);
-  if (!problem) return std::nullopt;
-  settle_sizes(call, *problem);
-  Draw draw;
-  for (const Number& number : call.numbers) draw.values.push_back(number.given.value_or(1));
-  std::optional<Geometry> likeliest;
-  for (const LaunchRule& rule : learned.rules) {
-    auto geometry = geometry_for(prober, rule, draw);
-    if (!geometry) continue;
-    Case which = *request.given;
-    const Survey survey = prober.survey(which, *geometry);
-    geometry->shared_bytes =
-        kernel.given.shared_bytes.value_or((survey.shared_bytes + 15) / 16 * 16);
-    if (!likeliest && (survey.fault || survey.is_starved))
-      doubt =
-          "its launch was inferred, and may not be the one that it needs; give --grid and --block";
-    if (!likeliest) likeliest = geometry;
-    if (survey.fault) continue;
-    set_geometry(which, *geometry, std::nullopt);
-    const auto data = make_data(request.manifest, which, request.timeout_s);
-    const auto seen = observe_on_emulator(kernel, which, *geometry);
-    const bool is_one_warp_of_many =
-        learned.has_free_block && geometry->block.count() <= 32 && geometry != likeliest;
-    if (!seen.failure && !is_one_warp_of_many &&
-        !verify::compare(which, seen.outputs, *data.expected, {request.manifest.tolerance}))
-      return geometry;
-  }
-  return likeliest;
-}
-
-std::optional<Plan> plan_for_reference(const Request& request, const Call& call) {
-  PlannedCase planned{*request.given, {{request.manifest.tolerance}, true, request.is_edit}};
-  const auto ours = launch_for_reference(request, call, request.candidate, planned.rules.doubt);
-  if (!ours) return std::nullopt;
-  std::optional<Geometry> theirs;
-  if (std::string ignored; request.baseline)
-    theirs = request.is_edit ? launch_for_reference(request, call, *request.baseline, ignored)
-                             : request.baseline->given.over(*ours);
-  set_geometry(planned.which, *ours, theirs);
-  return Plan{.cases = {planned}, .for_timing = planned};
-}
 
 }  // namespace
 

@@ -72,7 +72,8 @@ u64 find_ceiling(const Prober& prober, const LaunchRule& rule, Values values, st
 }
 
 // With many sizes, their product soon overflows a kernel's 32-bit index.
-std::optional<Measure> learn_within_range(const Prober& oracle, Learned& learned, const Values* start) {
+std::optional<Measure> learn_within_range(const Prober& oracle, Learned& learned,
+                                          const Values* start) {
   constexpr u64 most_threads = 1 << 28, most_bytes = 1 << 30;
   for (const u64 scale : scales) {
     const Values before = scale == scales[0] ? Values{} : learned.point;
@@ -122,7 +123,8 @@ NumberUse use_of(const Prober& prober, const LaunchRule& rule, const Values& poi
   return use;
 }
 
-std::optional<Problem> learn_at(const Prober& oracle, Learned& learned, u64 multiple_of, const Values* start) {
+std::optional<Problem> learn_at(const Prober& oracle, Learned& learned, u64 multiple_of,
+                                const Values* start) {
   const auto usual = learn_within_range(oracle, learned, start);
   if (!usual) return std::nullopt;
   const Call& call = oracle.call();
@@ -204,15 +206,39 @@ std::optional<Problem> learn_problem(const Prober& oracle, Learned& learned, u64
   Values point = problem->point;
   const auto& numbers = oracle.call().numbers;
   for (std::size_t i = 0; i < point.size(); ++i)
-    if (problem->uses[i].kind == Kind::size && !numbers[i].is_hidden()) span = std::max(span, point[i]);
+    if (problem->uses[i].kind == Kind::size && !numbers[i].is_hidden())
+      span = std::max(span, point[i]);
   for (std::size_t i = 0; i < point.size(); ++i)
-    if (problem->uses[i].kind == Kind::stride && !numbers[i].given && point[i] > 3 && point[i] < 2 * span) point[i] = 2 * span;
+    if (problem->uses[i].kind == Kind::stride && !numbers[i].given && point[i] > 3 &&
+        point[i] < 2 * span)
+      point[i] = 2 * span;
   if (point == problem->point) return problem;
   Learned again;
   auto wider = learn_at(oracle, again, multiple_of, &point);
   if (!wider) return problem;
   learned = std::move(again);
   return wider;
+}
+
+void settle_sizes(Call& call, const Problem& problem) {
+  const std::vector<Number> before = call.numbers;
+  for (std::size_t at = 0; at < call.memories.size(); ++at) {
+    const auto& extent = problem.extents[at];
+    if (!call.memories[at].is_given || !extent) continue;
+    Values values;
+    std::vector<std::size_t> open;
+    for (const Number& number : before) {
+      if (!number.given && extent->exponents[values.size()] != 0) open.push_back(values.size());
+      values.push_back(number.given.value_or(1));
+    }
+    if (open.size() != 1 || extent->exponents[open[0]] != 1) continue;
+    const u64 unit = before[open[0]].is_hidden() ? problem.uses[open[0]].unit : 1;
+    const auto size = static_cast<u64>(
+        static_cast<double>(call.form.buffers[at].size_bytes()) / extent->at(values) + 1e-6);
+    std::optional<u64>& given = call.numbers[open[0]].given;
+    given =
+        std::max<u64>(std::min(given.value_or(size), size >= unit ? size / unit * unit : size), 1);
+  }
 }
 
 void allow_for(Problem& problem, const Prober& candidate, const Learned& learned) {

@@ -44,6 +44,9 @@ Reach reach_of(const Prober& prober, const Values& values, const workload::Geome
 // Also sets `learned`. Nothing where the oracle cannot be understood.
 std::optional<Problem> learn_problem(const Prober& oracle, Learned& learned, u64 multiple_of);
 
+// A buffer that the user gave settles a size, where that is the only open one in its length.
+void settle_sizes(Call& call, const Problem& problem);
+
 // Makes the round sizes suit a candidate's tiles as well.
 void allow_for(Problem& problem, const Prober& candidate, const Learned& learned);
 

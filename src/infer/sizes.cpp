@@ -169,13 +169,12 @@ std::vector<SizeChoice> SizeDrawer::hostile(const Values& round, u64 seed) const
   return choices;
 }
 
-Values SizeDrawer::grown(Values values, const std::function<bool(const Values&)>& can_grow) const {
+Values SizeDrawer::grown(Values values, const std::function<bool(const Values&)>& can_grow,
+                         u64 longest_loop) const {
   for (bool has_grown = true; std::exchange(has_grown, false);) {
     std::vector<std::size_t> order = open_;
     std::ranges::stable_sort(order, {}, [&](std::size_t i) { return values[i]; });
     for (const std::size_t i : order) {
-      // A loop over more than this only makes each thread slower, and fills no more of a GPU.
-      constexpr u64 longest_loop = 2048;
       const NumberUse& use = problem_.uses[i];
       const Values next = completed(doubled(values, i), true);
       if (next[i] == values[i] || problem_.point[i] <= 3 ||

@@ -22,8 +22,11 @@ class SizeDrawer {
   Values odd(const Values& round, std::size_t turn) const;
   // Just off a tile, below one, even but not whole vectors, equal, and each in turn very long.
   std::vector<SizeChoice> hostile(const Values& round, u64 seed) const;
-  // Doubles the sizes in turn for as long as `can_grow` holds for the result.
-  Values grown(Values values, const std::function<bool(const Values&)>& can_grow) const;
+  // Doubles the sizes in turn for as long as `can_grow` holds for the result. One that adds no
+  // blocks
+  // stops at `longest_loop`.
+  Values grown(Values values, const std::function<bool(const Values&)>& can_grow,
+               u64 longest_loop = 2048) const;
 
   const std::vector<std::size_t>& open_sizes() const { return open_; }
 

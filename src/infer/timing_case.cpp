@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
+
 namespace workbench::infer {
 namespace {
 
@@ -34,6 +36,10 @@ std::optional<Launch> launch_of(const Prober& prober, const LaunchRule& rule, co
         geometry.grid.x, multiprocessors * threads_per_multiprocessor / geometry.block.count());
   geometry = prober.kernel().given.over(geometry);
   return launch;
+}
+
+u64 fewest_blocks(const Launch& first, const Launch& second) {
+  return std::min(first.geometry.grid.count(), second.geometry.grid.count());
 }
 
 // Index and offset buffers lead further than a probe on ones does, so such a buffer keeps its
@@ -69,7 +75,7 @@ void add_timing_case(Plan& plan, const TimingNeeds& needs) {
   const Problem& problem = needs.problem;
   const PlannedCase& first = plan.cases[0];
   const bool has_loose = std::ranges::any_of(needs.contents.uses, &BufferUse::is_loose);
-  const Values values = needs.drawer.grown(needs.round, [&](const Values& next) {
+  const auto can_grow = [&](const Values& next) {
     double bytes = 0;
     for (std::size_t at = 0; at < call.memories.size(); ++at) {
       const double extent = problem.extents[at] ? problem.extents[at]->at(next) : 0;
@@ -80,14 +86,25 @@ void add_timing_case(Plan& plan, const TimingNeeds& needs) {
     const bool has_known_size = bytes > 0 && !has_loose;
     return bytes <= most_bytes &&
            problem.cost_at(next) <= (has_known_size ? most_instructions : most_elements);
-  });
+  };
   needs.oracle.allow_long_blocks();
   if (needs.candidate != nullptr) needs.candidate->allow_long_blocks();
-  const auto oracle = launch_of(needs.oracle, *needs.pair.oracle, values, needs.multiprocessors);
-  const auto candidate =
-      needs.pair.candidate != nullptr
-          ? launch_of(*needs.candidate, *needs.pair.candidate, values, needs.multiprocessors)
-          : oracle;
+  // Shorter rows leave room for more of them, which a side with a thread for each needs to fill a
+  // GPU.
+  Values values;
+  std::optional<Launch> oracle, candidate;
+  for (const u64 longest_loop : {2048, 512, 128}) {
+    const Values next = needs.drawer.grown(needs.round, can_grow, longest_loop);
+    const auto theirs = launch_of(needs.oracle, *needs.pair.oracle, next, needs.multiprocessors);
+    const auto ours =
+        needs.pair.candidate != nullptr
+            ? launch_of(*needs.candidate, *needs.pair.candidate, next, needs.multiprocessors)
+            : theirs;
+    if (!ours || !theirs) continue;
+    if (oracle && fewest_blocks(*ours, *theirs) <= fewest_blocks(*candidate, *oracle)) break;
+    std::tie(values, oracle, candidate) = std::tie(next, theirs, ours);
+    if (fewest_blocks(*ours, *theirs) >= needs.multiprocessors) break;
+  }
   PlannedCase& timed = plan.for_timing.emplace(first);
   if (!oracle || !candidate) {
     plan.why_no_speed = "no launch was found at sizes that fill the GPU; give the call";
@@ -109,6 +126,9 @@ void add_timing_case(Plan& plan, const TimingNeeds& needs) {
   timed.rules.closeness.slack = long_sum_slack;
   timed.purpose = verify::Purpose::other;
 
+  if (has_loose)
+    plan.notes.emplace_back(
+        "what it touches depends on its data, so it may time otherwise on yours");
   const u64 blocks = std::max(ours.grid.count(), theirs.grid.count());
   if (needs.candidate != nullptr && needs.pair.candidate == nullptr)
     plan.why_no_speed =
@@ -116,9 +136,9 @@ void add_timing_case(Plan& plan, const TimingNeeds& needs) {
         "give --grid and --block";
   else if (blocks < needs.multiprocessors || problem.cost_at(values) < least_filling_cost)
     plan.why_no_speed = fmt::format(
-        "the work does not fill the GPU, with {} blocks for {} multiprocessors at the largest "
+        "the work does not fill the GPU, with {} for {} multiprocessors at the largest "
         "sizes that it takes; give the call to compare it anyway",
-        blocks, needs.multiprocessors);
+        count_of(blocks, "block"), needs.multiprocessors);
 }
 
 }  // namespace workbench::infer

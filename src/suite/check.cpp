@@ -141,10 +141,12 @@ class JobCheck {
         return seen.failure && seen.failure->kind == verify::Kind::timeout;
       };
       const verify::Decision& decision = checked.decision;
-const bool is_in_doubt = decision.verdict != Verdict::pass && !decision.is_void && !plan_.cases[0].rules.doubt.empty();
-const bool has_waited = job_.record.inferred && (is_late(checked.baseline) || is_late(checked.candidate));
-if (!is_failure(decision.verdict) && !is_in_doubt && !has_waited) return;
-for (std::size_t known = end; i + 1 < known && !end.compare_exchange_weak(known, i + 1);)
+      const bool is_in_doubt = decision.verdict != Verdict::pass && !decision.is_void &&
+                               !plan_.cases[0].rules.doubt.empty();
+      const bool has_waited =
+          job_.record.inferred && (is_late(checked.baseline) || is_late(checked.candidate));
+      if (!is_failure(decision.verdict) && !is_in_doubt && !has_waited) return;
+      for (std::size_t known = end; i + 1 < known && !end.compare_exchange_weak(known, i + 1);)
         continue;
     });
     results_.resize(end);

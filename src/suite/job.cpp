@@ -81,10 +81,9 @@ std::string name_for(const Manifest& manifest, const std::string& entry, bool is
       manifest.name != fs::path(manifest.source.name).stem())
     return manifest.name;
   if (is_one_of_many) return kernel;
-  return kernel == manifest.name || manifest.source.path.empty() ||
-                 manifest.place.find(".toml") != std::string::npos
-             ? manifest.name
-             : fmt::format("{}:{}", manifest.name, kernel);
+  return manifest.is_bare_file && kernel != manifest.name
+             ? fmt::format("{}:{}", manifest.name, kernel)
+             : manifest.name;
 }
 
 std::vector<Job> jobs_of(const Manifest& manifest, const Compilation& candidate,

@@ -55,18 +55,21 @@ std::optional<Failure> second_opinion(const Case& which, const Subject& subject,
 }
 
 bool is_proof(const Failure& failure) {
-  const bool is_from_shared_memory = failure.kind == Kind::uninitialised && failure.other &&
-                                     failure.other->instruction.find("LDS") != std::string::npos;
   return failure.kind == Kind::race || failure.kind == Kind::out_of_bounds ||
-         failure.kind == Kind::misaligned || is_from_shared_memory;
+         failure.kind == Kind::misaligned || failure.is_from_shared_memory;
 }
 
 // The emulator runs one warp after another, so a lost barrier often shows first as a read of what
 // a later warp has yet to write.
-void name_race(Failure& failure, const std::optional<emu::Survey>& surveyed) {
-  if (failure.kind == Kind::uninitialised && surveyed && surveyed->fault &&
-      surveyed->fault->cause == device::Fault::Cause::race)
-    failure = failure_of(*surveyed->fault);
+void name_race(Failure& failure, const emu::Survey& surveyed) {
+  if (failure.kind == Kind::uninitialised && surveyed.fault &&
+      surveyed.fault->cause == device::Fault::Cause::race)
+    failure = failure_of(*surveyed.fault);
+  if (failure.kind == Kind::unrepeatable && surveyed.conflict) {
+    const Failure conflict = failure_of(*surveyed.conflict);
+    failure.site = conflict.site;
+    failure.other = conflict.other;
+  }
 }
 
 struct Observer {
@@ -80,16 +83,18 @@ struct Observer {
   Observation observe(const Subject& subject) const {
     const Case& which = buffers.which();
     const int runs = !is_gpu || !options.repeats_on_gpu ? 1 : data.expected ? 4 : 8;
-    Observation seen = buffers.observe(subject, data.inputs, rules.closeness, runs);
-    if (!options.looks_closely) return seen;
     std::optional<Failure> opinion;
-    if (is_gpu) opinion = second_opinion(which, subject, data.inputs);
-    const bool is_overruled = opinion && is_proof(*opinion);
-    if (is_overruled) seen.failure = opinion;
-    if (seen.failure && seen.failure->kind != Kind::uninitialised && !is_overruled) return seen;
-    auto surveyed = survey(which, subject, data.inputs);
-    if (seen.failure) name_race(*seen.failure, surveyed);
-    if (is_overruled) seen.failure->reason += " (seen on the emulator)";
+    if (is_gpu && options.looks_closely) opinion = second_opinion(which, subject, data.inputs);
+    // A fault on a GPU costs a new worker, and would tell less.
+    const bool is_proven = opinion && is_proof(*opinion);
+    Observation seen = is_proven ? Observation{.failure = opinion}
+                                 : buffers.observe(subject, data.inputs, rules.closeness, runs);
+    const bool may_race = !seen.failure || seen.failure->kind == Kind::uninitialised ||
+                          seen.failure->kind == Kind::unrepeatable;
+    auto surveyed =
+        options.looks_closely && may_race ? survey(which, subject, data.inputs) : std::nullopt;
+    if (seen.failure && surveyed) name_race(*seen.failure, *surveyed);
+    if (is_proven) seen.failure->reason += " (seen on the emulator)";
     if (!surveyed) return seen;
     if (surveyed->conflict) seen.conflict = failure_of(*surveyed->conflict);
     seen.executed = std::move(surveyed->executed);

@@ -10,7 +10,8 @@ Kind kind_of(const Fault& fault) {
     case Fault::Cause::out_of_bounds:
     case Fault::Cause::beyond_shared_memory: return Kind::out_of_bounds;
     case Fault::Cause::misaligned: return Kind::misaligned;
-    case Fault::Cause::uninitialised: return Kind::uninitialised;
+    case Fault::Cause::uninitialised:
+    case Fault::Cause::uninitialised_shared_memory: return Kind::uninitialised;
     case Fault::Cause::race: return Kind::race;
     case Fault::Cause::bad_mask: return Kind::bad_mask;
     case Fault::Cause::scoreboard: return Kind::scoreboard;
@@ -37,6 +38,7 @@ artifact::Site to_site(const device::Site& site) {
 
 Failure failure_of(const Fault& fault) {
   Failure failure{kind_of(fault), fault.what()};
+  failure.is_from_shared_memory = fault.cause == Fault::Cause::uninitialised_shared_memory;
   if (fault.site) failure.site = to_site(*fault.site);
   if (fault.other) failure.other = to_site(*fault.other);
   return failure;

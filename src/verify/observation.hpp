@@ -15,6 +15,7 @@ struct Failure {
   Kind kind = Kind::not_run;
   std::string reason;
   std::optional<artifact::Site> site, other;
+  bool is_from_shared_memory = false;  // of an uninitialised value
 };
 Failure failure_of(const device::Fault& fault);
 artifact::Site to_site(const device::Site& site);

@@ -60,7 +60,10 @@ std::vector<fs::path> kernel_files(const fs::path& folder) {
 
 Manifest read_kernel(const fs::path& path) {
   if (is_manifest(path)) return parse_manifest(read_text(path), path);
-  return {.name = path.stem().string(), .place = "--arg", .source = toolchain::read_source(path)};
+  return {.name = path.stem().string(),
+          .place = "--arg",
+          .source = toolchain::read_source(path),
+          .is_bare_file = true};
 }
 
 std::vector<Manifest> read_folder(const fs::path& folder) {

@@ -51,6 +51,7 @@ struct Manifest {
   std::string name, description;
   std::string place;  // where the arguments were given, for errors
   toolchain::Source source;
+  bool is_bare_file = false;  // the user named the source itself
   std::string entry;  // empty for every kernel in the source; of several launches, the first's
   Workload workload;
   std::optional<toolchain::Source> baseline_source;  // where its [baseline] names one

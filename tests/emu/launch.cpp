@@ -24,6 +24,8 @@ constexpr std::string_view prologue = R"(
   mad.wide.u32 in, i, 4, in;
 )";
 
+}  // namespace
+
 Bytes assemble(const Snippet& snippet) {
   write_file("snippet.ptx", ".version 8.7\n.target sm_90\n.address_size 64\n" +
                                 snippet.declarations + std::string(prologue) + snippet.body +
@@ -41,8 +43,6 @@ Bytes assemble(const Snippet& snippet) {
   }
   return image;
 }
-
-}  // namespace
 
 Launched launch(const Snippet& snippet) {
   const Bytes image = assemble(snippet);

@@ -34,6 +34,9 @@ struct Launched {
   std::string reason;
 };
 
+// The cubin, whose kernel is `snippet`.
+Bytes assemble(const Snippet& snippet);
+
 Launched launch(const Snippet& snippet);
 
 // The values of `element(i)`.

@@ -77,7 +77,7 @@ Bytes assemble(bool uniform, const std::string& arch) {
 
 // The result of each snippet on each operand set.
 std::vector<u64> run(ByteSpan cubin) {
-  const std::vector<u64> operands = proof::make_operands(1, sets + snippet_count, 3);
+  const std::vector<u64> operands = make_operands(1, sets + snippet_count, 3);
   const auto device = emu::open_device();
   const device::KernelId kernel = device->load(cubin, "forms");
   const auto out = device->allocate(8 * snippet_count * sets, device::Guard::checked, "results");

@@ -7,20 +7,20 @@
 namespace workbench::reaction {
 namespace {
 
-TEST(Oracle, OneBadCellInEitherFieldFails) {
+TEST(Oracle, OneBadCellInEitherFieldIsBeyondTheTolerance) {
   const Fields expected = advance(seeded_fields(33, 1), {}, 16);
-  EXPECT_FALSE(compare_fields(expected, expected).mismatch);
+  EXPECT_EQ(largest_error(expected, expected), 0);
   for (const auto field : {&Fields::u, &Fields::v})
     for (const float change : {0.25F, 2e-5F, NAN}) {
       Fields got = expected;
       (got.*field)[33 * 33 - 1] += change;
-      const Agreement agreement = compare_fields(got, expected);
-      ASSERT_TRUE(agreement.mismatch) << change;
-      EXPECT_EQ(agreement.mismatch->argument, field == &Fields::u ? 0 : 1);
-      EXPECT_EQ(agreement.mismatch->index, 33 * 33 - 1);
-      EXPECT_EQ(agreement.mismatch->count, 1);
-      EXPECT_GT(agreement.max_abs_error, 1e-5);
+      EXPECT_GT(largest_error(got, expected), tolerance_for(expected)) << change;
     }
+}
+
+TEST(Oracle, TheToleranceGrowsOnlyWithValuesAboveOne) {
+  EXPECT_DOUBLE_EQ(tolerance_for({1, {0.5F}, {0.25F}}), 1e-5);
+  EXPECT_DOUBLE_EQ(tolerance_for({1, {0.5F}, {4}}), 4e-5);
 }
 
 TEST(Oracle, ACornerDiffusesAroundTheEdges) {
@@ -35,8 +35,7 @@ TEST(Oracle, ACornerDiffusesAroundTheEdges) {
 
 TEST(Oracle, ItsOwnRoundingIsFarBelowTheTolerance) {
   const Fields start = seeded_fields(100, 7);
-  EXPECT_LT(compare_fields(advance(start, {}, 24), advance_precisely(start, {}, 24)).max_abs_error,
-            1e-6);
+  EXPECT_LT(largest_error(advance(start, {}, 24), advance_precisely(start, {}, 24)), 1e-6);
 }
 
 }  // namespace
