@@ -34,6 +34,11 @@ static_library(STB stb)
 static_library(LUA lua5.4-c++)
 find_path(LUA_INCLUDE lua.h PATH_SUFFIXES lua5.4 REQUIRED)
 
+# Reading these again for each file would be a third of the build.
+set(common_headers <algorithm> <array> <atomic> <bit> <chrono> <cmath> <filesystem> <functional> <map>
+                   <memory> <mutex> <optional> <set> <span> <string> <unordered_map> <vector>
+                   <fmt/core.h>)
+
 add_layer(base LINKS ${XXHASH} Threads::Threads ${CMAKE_DL_LIBS})
 add_layer(cubin USES base LINKS ${ZSTD} ${LZ4} ${IBERTY})
 add_layer(sass USES cubin LINKS ${ZSTD})
@@ -63,7 +68,7 @@ embed_files(prove proof_files src/prove *.txt)
 # The emulator reads no floating-point flag, and saying so lets its loops over lanes vectorise.
 target_compile_options(emu PRIVATE -fno-trapping-math -fno-math-errno)
 # This is fmt's own code, in whose buffers g++ 13 sees overruns.
-set_property(SOURCE src/base/fmt.cpp PROPERTY COMPILE_OPTIONS -w)
+set_source_files_properties(src/base/fmt.cpp PROPERTIES COMPILE_OPTIONS -w SKIP_PRECOMPILE_HEADERS ON)
 # Rows are aligned to 64 bytes, of which g++ would say that version 4.6 passed them otherwise.
 target_compile_options(emu PRIVATE -Wno-psabi)
 target_include_directories(workload SYSTEM PRIVATE ${LUA_INCLUDE})

@@ -35,12 +35,6 @@ def tally(values: Iterable[str]) -> str:
     return ", ".join(f"{count} {value}" for value, count in Counter(values).most_common())
 
 
-def kind_of_fault(reason: str) -> str:
-    if reason.startswith("argument"):
-        return "mismatch"
-    return "scoreboard hazard" if reason.startswith("scoreboard") else "undefined value or race"
-
-
 def summarise(title: str, kernels: list[object], toolchain: str, baseline: str) -> list[Document]:
     flags = ["--toolchain", toolchain, "--compare", baseline, "--device", "emu", "--arch", "sm_120"]
     document = workbench("run", *kernels, *flags)
@@ -51,7 +45,7 @@ def summarise(title: str, kernels: list[object], toolchain: str, baseline: str) 
     labels = [(record["ours"] or {}).get("borrowed") for record in records]
     rows = {
         "verdicts": tally(record["verdict"] for record in records),
-        "why WRONG": tally(kind_of_fault(record["reason"]) for record in wrong),
+        "why WRONG": tally(record["finding"]["kind"] for record in wrong),
         "classes of those that pass": tally(record["class"] or "none" for record in passed),
         "stage that failed": tally(record["stages"][-1]["name"] for record in unbuilt),
         "labelled": tally(" ".join(label.split()[1:4]).strip(",") for label in labels if label),

@@ -19,7 +19,7 @@ tidy() {
       xargs cat .clang-tidy
   } | sha256sum | cut -c1-40)
   [[ -e $passes/$key ]] && return
-  clang-tidy -p build --quiet --extra-arg=-Wno-unknown-warning-option "$file" \
+  clang-tidy -p build/lint --quiet --extra-arg=-Wno-unknown-warning-option "$file" \
     2> >(grep -v ' generated\.$' >&2) || return 1
   mkdir -p "$passes" && touch "$passes/$key"
 }
@@ -33,8 +33,9 @@ format() {
 
 lint() {
   install_lint_tools
-  configure
-  cmake --build build --target build.ninja >/dev/null
+  install_build_packages
+  # clang-tidy cannot read the headers that g++ precompiles.
+  cmake -S . -B build/lint -G Ninja -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON --log-level=WARNING >/dev/null
   project_files '*.cpp' '*.hpp' '*.cu' | xargs -0 clang-format --dry-run --Werror
   project_files dev .ci/run '*.sh' | xargs -0 shellcheck --external-sources
   project_files '*.py' | xargs -0r .tools/lint/bin/ruff format --quiet --check

@@ -9,6 +9,7 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC base GTest::gmock rapidcheck)
+target_precompile_headers(test_support PRIVATE ${common_headers} <gtest/gtest.h>)
 set_property(SOURCE support/paths.cpp PROPERTY COMPILE_DEFINITIONS
              WORKBENCH_SOURCE_DIR="${PROJECT_SOURCE_DIR}" WORKBENCH_BUILD_DIR="${PROJECT_BINARY_DIR}")
 
@@ -19,6 +20,7 @@ foreach(layer base cubin sass ptx device gpu emu toolchain workload artifact tim
   if(sources)
     add_executable(${layer}_tests ${sources})
     target_link_libraries(${layer}_tests PRIVATE test_support)
+    target_precompile_headers(${layer}_tests REUSE_FROM test_support)
     set_property(TARGET ${layer}_tests PROPERTY RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
     if(layer MATCHES "toolchain|cli")
       add_dependencies(${layer}_tests workbench)

@@ -6,7 +6,6 @@
 #include <cmath>
 #include <map>
 
-#include "artifact/kernel_lookup.hpp"
 #include "base/text.hpp"
 
 namespace workbench::artifact {
@@ -94,16 +93,17 @@ std::vector<FieldChange> changed_fields(const Entry* old, const Entry* now,
 
 template <typename Visit>
 void for_each_pair(const Artifact& from, const Artifact& to, Visit visit) {
-  const EntryIndex earlier(from);
+  const auto earlier = entries_by_name(from);
   for (const auto& now : to.entries)
-    if (const Entry* old = earlier.find(now.record)) visit(*old, now);
+    if (const auto old = earlier.find(now.record.kernel); old != earlier.end())
+      visit(*old->second, now);
 }
 
 std::vector<std::string> names_only_in(const Artifact& run, const Artifact& other) {
-  const EntryIndex known(other);
+  const auto known = entries_by_name(other);
   std::vector<std::string> names;
   for (const auto& entry : run.entries)
-    if (known.find(entry.record) == nullptr) names.push_back(entry.record.kernel);
+    if (!known.contains(entry.record.kernel)) names.push_back(entry.record.kernel);
   std::ranges::sort(names);
   return names;
 }

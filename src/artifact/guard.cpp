@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "artifact/diff.hpp"
-#include "artifact/kernel_lookup.hpp"
 #include "base/text.hpp"
 
 namespace workbench::artifact {
@@ -128,10 +127,13 @@ GuardResult guard(const Artifact& baseline, const Artifact& latest, const Tolera
                         .caveats = caveats_between(baseline, latest)};
 
   Judge judge = {baseline, latest, result};
-  const EntryIndex before(baseline), after(latest);
-  for (const auto& now : latest.entries) judge.check_kernel(before.find(now.record), now);
+  const auto before = entries_by_name(baseline), after = entries_by_name(latest);
+  for (const auto& now : latest.entries) {
+    const auto old = before.find(now.record.kernel);
+    judge.check_kernel(old == before.end() ? nullptr : old->second, now);
+  }
   for (const auto& old : baseline.entries)
-    if (after.find(old.record) == nullptr)
+    if (!after.contains(old.record.kernel))
       judge.add(Kind::vanished, old.record.kernel, "it is in the baseline, and not in this run");
 
   judge.add_caveats();

@@ -220,16 +220,30 @@ Artifact read_artifact(const fs::path& path, const Pick& pick) {
   return read_document(path, parse_json(text, path.native()), {}, pick);
 }
 
-Pick pick_kernel(std::string kernel) {
-  if (kernel.empty()) return {};
-  return [wanted = std::move(kernel)](std::string_view name, std::optional<Bucket> /*bucket*/) {
-    return name == wanted;
-  };
-}
-
 std::string title_of(const Artifact& artifact) {
   if (artifact.schema == forge_schema) return "Forge target " + artifact.name;
-  return (artifact.schema == suite_schema ? "suite " : "kernel ") + artifact.name;
+  return (artifact.schema == suite_schema ? "suite " : "kernel ") +
+         (artifact.schema == kernel_schema && !artifact.entries.empty()
+              ? title_of(artifact.entries[0].record)
+              : artifact.name);
+}
+
+bool answers_to(const Record& record, std::string_view name) {
+  const std::string_view full = record.full_name;
+  return record.kernel == name || full == name ||
+         (!full.empty() && full.substr(full.find(':') + 1) == name);
+}
+
+const Entry* find_entry(const Artifact& artifact, std::string_view kernel) {
+  for (const auto& entry : artifact.entries)
+    if (answers_to(entry.record, kernel)) return &entry;
+  return nullptr;
+}
+
+std::unordered_map<std::string_view, const Entry*> entries_by_name(const Artifact& artifact) {
+  std::unordered_map<std::string_view, const Entry*> entries;
+  for (const auto& entry : artifact.entries) entries.try_emplace(entry.record.kernel, &entry);
+  return entries;
 }
 
 std::vector<const Record*> records_of(const Artifact& artifact) {

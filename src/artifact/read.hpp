@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <unordered_map>
 
 #include "artifact/classify.hpp"
 #include "artifact/setup.hpp"
@@ -46,6 +47,10 @@ struct Artifact {
 // "suite all", "kernel reduce_sum" or "Forge target reduce_step".
 std::string title_of(const Artifact& artifact);
 
+// By its stored name, its full name, or the kernel's part of that.
+bool answers_to(const Record& record, std::string_view name);
+const Entry* find_entry(const Artifact& artifact, std::string_view kernel);
+std::unordered_map<std::string_view, const Entry*> entries_by_name(const Artifact& artifact);
 std::vector<const Record*> records_of(const Artifact& artifact);
 Tally tally_of(const Artifact& artifact);
 
@@ -55,9 +60,6 @@ const Timing* timing_of(const std::optional<Side>& side);
 
 // Chooses the records to read. The others are only checked to be closed, which is much faster.
 using Pick = std::function<bool(std::string_view kernel, std::optional<Bucket> bucket)>;
-
-// Every record where `kernel` is empty.
-Pick pick_kernel(std::string kernel);
 
 // Reads any of the three schemas; with no `pick`, every record. Throws an Error that names the
 // file.

@@ -96,6 +96,7 @@ Entry entry_from_json(const Json& json) {
                  .correctness = json["correctness"].string()};
   Record& record = entry.record;
   record.kernel = json[json.has("kernel") ? "kernel" : "target"].string();
+  record.full_name = json["full_name"].string();
   record.display = json["display"].string();
   record.entry = json["entry"].string();
   record.source = json["ptx_source"].string();

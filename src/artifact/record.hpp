@@ -121,6 +121,8 @@ struct Evidence {
 
 struct Record {
   std::string kernel, display, entry;
+  // FILE:KERNEL for a bare file, as in `new:row_softmax`, where `kernel` has only one of the two.
+  std::string full_name;
   std::string source, baseline_source;  // paths; the second only where it differs
   std::string arch;
   std::string device = "none";  // "gpu", "emu" or "none"
@@ -139,6 +141,11 @@ struct Record {
   std::optional<Speed> speed;
   Json extra;  // an object of further fields, stored beside the others
 };
+
+// The name that people read, and that a trend goes by.
+inline const std::string& title_of(const Record& record) {
+  return record.full_name.empty() ? record.kernel : record.full_name;
+}
 
 struct ToolchainInfo {
   std::string name, version;

@@ -7,7 +7,6 @@
 #include <set>
 #include <utility>
 
-#include "artifact/kernel_lookup.hpp"
 #include "artifact/write.hpp"
 #include "base/error.hpp"
 #include "base/parallel.hpp"
@@ -21,9 +20,7 @@ namespace {
   std::set<std::string> labels;
   for (const auto& file : files) {
     const std::string_view label = label_of(file);
-    std::string name(label.starts_with("suite_") ? label.substr(label.find('_') + 1) : label);
-    std::ranges::replace(name, label_separator, ':');
-    labels.insert(std::move(name));
+    labels.emplace(label.starts_with("suite_") ? label.substr(label.find('_') + 1) : label);
   }
   std::vector<std::string> names(labels.begin(), labels.end());
   const std::string nearest = did_you_mean(selection.suite, names);
@@ -38,11 +35,7 @@ namespace {
 // Unknown for a damaged file. Whoever reads it next reports that.
 std::optional<bool> holds_kernel(const RunFiles& stored, const std::string& file) {
   try {
-    const std::string& wanted = stored.selection.kernel;
-    const fs::path path = stored.path_of(file);
-    return !(split_name(wanted) ? read_kernel(path, wanted)
-                                : read_artifact(path, pick_answering(wanted)))
-                .entries.empty();
+    return !read_kernel(stored.path_of(file), stored.selection.kernel).entries.empty();
   } catch (const Error&) {
     return std::nullopt;
   }
@@ -91,8 +84,8 @@ struct Reading {
 
 // `pick` replaces the selection's kernel.
 Artifact read_run(const RunFiles& stored, const std::string& file, const Pick& pick = {}) {
-  return pick || stored.kernel.stored.empty() ? read_artifact(stored.path_of(file), pick)
-                                              : read_kernel(stored.path_of(file), stored.kernel);
+  return pick ? read_artifact(stored.path_of(file), pick)
+              : read_kernel(stored.path_of(file), stored.selection.kernel);
 }
 
 Reading try_reading(const RunFiles& stored, const std::string& file, const Pick& pick = {}) {
@@ -120,26 +113,25 @@ void visit_before(const RunFiles& stored, std::size_t end, const Pick& pick,
 std::vector<std::string> runs_like(const RunFiles& stored, const Artifact& run) {
   std::vector<std::string> files = stored.files;
   const std::string name = run.path.filename();
-  if (run.schema == kernel_schema && split_name(run.name)) {
-    auto alike = take_runs_of(stored.selection.folder, files, run.name);
-    std::ranges::sort(alike);
-    return !alike.empty() && alike.back() == name ? alike : std::vector{name};
-  }
   std::erase_if(files, [&](const std::string& file) { return label_of(file) != label_of(name); });
   return files;
 }
 
-// Nearly always the newest run settles it.
-KernelName find_kernel_name(const RunFiles& stored) {
-  NameSearch search(stored.selection.kernel);
-  const Pick pick = pick_answering(stored.selection.kernel);
-  for (auto file = stored.files.rbegin(); file != stored.files.rend() && !search.is_done(); ++file)
-    if (const auto run = try_reading(stored, *file, pick).run; run && accepts(stored, *run))
-      search.add_run(records_of(*run));
-  return search.result();
-}
-
 }  // namespace
+
+Artifact read_kernel(const fs::path& path, const std::string& name) {
+  if (name.empty()) return read_artifact(path);
+  // A suite is skimmed, which shows only the stored names.
+  const Pick pick = [&](std::string_view stored, std::optional<Bucket> /*bucket*/) {
+    const std::string_view wanted = name;
+    const auto colon = wanted.find(':');
+    return stored == wanted || (colon != wanted.npos && (stored == wanted.substr(0, colon) ||
+                                                         stored == wanted.substr(colon + 1)));
+  };
+  Artifact run = read_artifact(path, contains(path.filename().string(), "suite_") ? pick : Pick{});
+  std::erase_if(run.entries, [&](const Entry& entry) { return !answers_to(entry.record, name); });
+  return run;
+}
 
 RunFiles find_runs(const Selection& selection) {
   RunFiles stored = {.selection = selection};
@@ -151,10 +143,10 @@ RunFiles find_runs(const Selection& selection) {
   if (others.empty()) throw Error(selection.folder, "it holds no runs", first_run_hint);
 
   if (!selection.suite.empty()) {
-    stored.files = take_runs_of(selection.folder, others, selection.suite);
+    stored.files = take_runs_of(others, selection.suite);
     if (stored.files.empty()) fail_no_suite(selection, others);
   } else if (!selection.all_runs) {
-    stored.files = take_runs_of(selection.folder, others, "all");
+    stored.files = take_runs_of(others, "all");
     if (!stored.files.empty() && kernel_lives_in_others(stored, others))
       std::ranges::move(std::exchange(stored.files, {}), std::back_inserter(others));
   }
@@ -162,7 +154,6 @@ RunFiles find_runs(const Selection& selection) {
   if (!stored.is_one_suite) stored.files.swap(others);
   stored.left_out = others.size();
   std::ranges::sort(stored.files);
-  if (!selection.kernel.empty()) stored.kernel = find_kernel_name(stored);
   return stored;
 }
 
@@ -215,7 +206,7 @@ Artifact latest_run(const Selection& selection) {
     }
   });
   if (!newest.empty() && !selection.all_runs) {
-    Artifact run = read_artifact(glance.path_of(newest), pick_kernel(selection.kernel));
+    Artifact run = read_kernel(glance.path_of(newest), selection.kernel);
     if (accepts(glance, run)) {
       warn_of_strays(glance);
       return run;

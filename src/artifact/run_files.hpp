@@ -1,6 +1,5 @@
 #pragma once
 
-#include "artifact/kernel_name.hpp"
 #include "artifact/read.hpp"
 #include "artifact/run_labels.hpp"
 
@@ -23,7 +22,6 @@ struct Selection {
 // The runs that a selection names.
 struct RunFiles {
   Selection selection;
-  KernelName kernel;                // the one that the selection's name stands for
   std::vector<std::string> files;   // names, oldest first; never empty
   std::vector<std::string> strays;  // JSON files that are not named like a run
   bool is_one_suite = false;        // or else whatever the folder holds
@@ -31,6 +29,9 @@ struct RunFiles {
 
   fs::path path_of(const std::string& file) const { return fs::path(selection.folder) / file; }
 };
+
+// The run with only the entries that answer to the name, or whole where that is empty.
+Artifact read_kernel(const fs::path& path, const std::string& name);
 
 // The runs of the suite that is asked for. By default those of `all`; but the others where there is
 // none, or where only they hold the kernel. Throws, saying how to make a run, if there are none.

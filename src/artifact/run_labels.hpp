@@ -22,13 +22,9 @@ std::string_view label_of(std::string_view file);
 std::string suite_label(const std::string& suite);
 
 // Moves the runs of a suite, or else of a kernel or Forge target of that name, out of `files`.
-std::vector<std::string> take_runs_of(const fs::path& folder, std::vector<std::string>& files,
-                                      const std::string& name);
+std::vector<std::string> take_runs_of(std::vector<std::string>& files, const std::string& suite);
 
 // Whether the folder holds any run, or a run of this suite or kernel.
 bool has_runs(const fs::path& folder, const std::string& suite = "");
-
-// The name under which the folder keeps later runs of this one's suite or kernel.
-std::string name_in_folder(const fs::path& folder, const Artifact& run);
 
 }  // namespace workbench::artifact

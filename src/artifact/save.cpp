@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <ctime>
 
-#include "artifact/kernel_name.hpp"
 #include "artifact/write.hpp"
 #include "base/error.hpp"
 
@@ -74,8 +73,6 @@ std::string file_label(std::string_view name) {
         return byte < 0x80 && std::isalnum(byte) == 0 && byte != '_' && byte != '-' && byte != '.';
       },
       '-');
-  if (const auto parts = split_name(name); parts && parts->file.size() < label.size())
-    label[parts->file.size()] = label_separator;
   // Readers find a suite by "_suite_" in the file's name, so no other name may hold that.
   constexpr std::string_view marker = "suite_";
   for (auto at = label.find(marker); at != std::string::npos; at = label.find(marker, at + 1))

@@ -38,7 +38,7 @@ Sightings latest_sightings(const RunFiles& stored) {
   const auto note = [&](const Artifact& run) {
     for (const Entry& entry : run.entries) {
       const auto [known, is_new] = sightings.try_emplace(
-          entry.record.kernel,
+          title_of(entry.record),
           Sighting{entry.record, run.path.filename(), entry.bucket, run.schema == forge_schema});
       if (!is_new && !is_failure(entry.record.verdict)) known->second.bucket = entry.bucket;
     }

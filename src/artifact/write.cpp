@@ -107,6 +107,7 @@ Json record_json(const Record& record, const Run& run) {
   write_findings(record, json);
   set_text(json, "checked_against", record.checked_against);
   set_text(json, "entry", record.entry);
+  set_text(json, "full_name", record.full_name);
   set_text(json, "arch", record.arch);
   set_text(json, "baseline_source", record.baseline_source);
   if (!record.launch.empty()) json.set("launch", record.launch).set("inferred", record.inferred);

@@ -26,10 +26,6 @@ void check_results_folder(const fs::path& folder);
 // <timestamp>~002_<label>.json and so on, which sort after it.
 fs::path save_artifact(const fs::path& folder, const Json& document);
 
-// Stands for the colon of FILE:KERNEL, which Windows and CI's artifact stores refuse in a file
-// name.
-inline constexpr char label_separator = '@';
-
 // A name as it stands in a file name.
 std::string file_label(std::string_view name);
 

@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include "artifact/kernel_lookup.hpp"
 #include "base/error.hpp"
 #include "cli/replay_options.hpp"
 #include "report/run_diff.hpp"
@@ -19,17 +18,6 @@ report::RunPair latest_pair(const artifact::Selection& selection) {
   return {std::move(*previous), std::move(latest)};
 }
 
-// The earlier run may hold the later one's kernel under a former name.
-report::RunPair named_pair(const artifact::Selection& selection, const std::string& from,
-                           const std::string& to) {
-  artifact::Artifact later = open_run(selection, to);
-  artifact::Artifact earlier =
-      selection.kernel.empty() || later.entries.empty()
-          ? open_run(selection, from)
-          : read_kernel(from, kernel_name_of(later.entries.front().record));
-  return {std::move(earlier), std::move(later)};
-}
-
 void print_whole(const report::RunPair& runs, Format format) {
   const artifact::RunDiff diff = diff_runs(runs.from, runs.to);
   if (format == Format::json)
@@ -39,10 +27,7 @@ void print_whole(const report::RunPair& runs, Format format) {
 }
 
 void print_kernel(const report::RunPair& runs, const std::string& kernel, Format format) {
-  const auto entry_of = [](const artifact::Artifact& run) {
-    return run.entries.empty() ? nullptr : &run.entries.front();
-  };
-  const artifact::Entry *old = entry_of(runs.from), *now = entry_of(runs.to);
+  const artifact::Entry *old = find_entry(runs.from, kernel), *now = find_entry(runs.to, kernel);
   if (old == nullptr && now == nullptr)
     throw Error("workbench diff", fmt::format("kernel '{}' not in either artifact", kernel),
                 "`workbench explore` lists the kernels that have runs");
@@ -67,7 +52,9 @@ int diff_command(CommandLine& line) {
   if (from.empty() != to.empty()) line.fail("--from and --to must be specified together");
 
   retry_with_alias(selection.kernel, [&] {
-    const auto runs = from.empty() ? latest_pair(selection) : named_pair(selection, from, to);
+    const auto runs = from.empty()
+                          ? latest_pair(selection)
+                          : report::RunPair{open_run(selection, from), open_run(selection, to)};
     if (selection.kernel.empty())
       print_whole(runs, format);
     else

@@ -28,9 +28,8 @@ int guard_command(CommandLine& line) {
     line.fail("a tolerance cannot be negative");
 
   const artifact::Artifact baseline = artifact::read_artifact(baseline_file);
-  if (const std::string name = name_in_folder(selection.folder, baseline);
-      selection.suite.empty() && artifact::has_runs(selection.folder, name))
-    selection.suite = name;
+  if (selection.suite.empty() && artifact::has_runs(selection.folder, baseline.name))
+    selection.suite = baseline.name;
   const artifact::GuardResult result = guard(baseline, open_run(selection, file), tolerance);
 
   if (!markdown.empty()) write_output(markdown, report::guard_markdown(result));

@@ -11,8 +11,6 @@
 namespace workbench::cli {
 namespace {
 
-namespace reaction = reaction;
-
 struct ModelFlags {
   std::optional<u32> side;
   u64 steps = 1000;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "artifact/kernel_lookup.hpp"
 #include "artifact/write.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -56,8 +55,7 @@ artifact::RunFiles find_latest_runs(const CommandLine& line, const artifact::Sel
 
 artifact::Artifact open_run(const artifact::Selection& selection, const std::string& file) {
   if (file.empty()) return latest_run(selection);
-  return selection.kernel.empty() ? artifact::read_artifact(file)
-                                  : artifact::read_kernel(file, selection.kernel);
+  return artifact::read_kernel(file, selection.kernel);
 }
 
 void retry_with_alias(std::string& kernel, const std::function<void()>& body) {

@@ -8,6 +8,7 @@
 #include "report/run_summary.hpp"
 #include "workload/catalog.hpp"
 #include "workload/shape.hpp"
+#include "workload/sizes.hpp"
 
 namespace workbench::cli {
 namespace {
@@ -83,8 +84,7 @@ void drop_own_baselines(std::vector<Manifest>& manifests) {
 }
 
 struct BaselineFlags {
-  std::string path, entry, grid, block;
-  std::optional<u32> shared_bytes;
+  std::string path, entry, grid, block, shared_bytes;
 
   void declare(CommandLine& line, std::vector<std::string>& arguments) {
     line.option("--baseline", "FILE", path, "The baseline's source or manifest, where it differs");
@@ -98,7 +98,7 @@ struct BaselineFlags {
   }
 
   bool sets_launch() const {
-    return !entry.empty() || !grid.empty() || !block.empty() || shared_bytes;
+    return !entry.empty() || !grid.empty() || !block.empty() || !shared_bytes.empty();
   }
 
   // Applies the call's flags too, since a size holds for both sides.
@@ -122,9 +122,10 @@ struct BaselineFlags {
     if (!launches.empty() && baseline.entry.empty()) baseline.entry = launches[0].entry;
     if (launches.size() == 1) launches[0].entry.clear();
     if (!entry.empty()) baseline.entry = entry;
-    if (!grid.empty()) baseline.geometry.grid = workload::parse_dim3(grid, "--baseline-grid");
-    if (!block.empty()) baseline.geometry.block = workload::parse_dim3(block, "--baseline-block");
-    if (shared_bytes) baseline.geometry.shared_bytes = shared_bytes;
+    if (!grid.empty()) baseline.flags.grid = {grid, "--baseline-grid"};
+    if (!block.empty()) baseline.flags.block = {block, "--baseline-block"};
+    if (!shared_bytes.empty()) baseline.flags.shared_bytes = {shared_bytes, "--baseline-shared"};
+    evaluate_geometry(baseline.flags, combine_sizes(candidate.workload.sizes).front());
     return baseline;
   }
 };

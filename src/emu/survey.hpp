@@ -43,6 +43,7 @@ struct Survey {
   // The first two threads that touch the same global bytes, one changing them, with nothing to
   // order them. It is not looked for in a kernel with fences or volatile accesses.
   std::optional<device::Fault> conflict;
+  bool is_free_of_conflicts = false;  // all its accesses were searched for one
   bool is_starved = false;  // it read shared memory that its block never wrote, early or late
   u32 shared_bytes = 0;     // the dynamic shared memory that it reached
   u64 instructions = 0;

@@ -11,7 +11,7 @@
 namespace workbench::emu {
 namespace {
 
-constexpr u64 most_pages = 1 << 17;
+constexpr u64 most_pages = 1 << 17, most_histories = 1 << 20;
 constexpr std::size_t most_early_reads = 1 << 16;
 
 void add_runs(Runs& to, u64 origin, u64 bits) {
@@ -76,7 +76,11 @@ bool Watch::is_located(const Place& place) const {
 
 std::span<Watch::History> Watch::located_histories(u32 size) {
   const u32 granule = program_.narrowest_global_access;
-  page_->histories.resize(page_bytes / granule);
+  if (page_->histories.empty()) {
+    history_count_ += page_bytes / granule;
+    if (history_count_ > most_histories) return {};
+    page_->histories.resize(page_bytes / granule);
+  }
   return {&page_->histories[offset_ % page_bytes / granule], std::max(size / granule, 1U)};
 }
 
@@ -142,7 +146,9 @@ Place Watch::read(const Accessor& who, const Place& place, u32 size) {
   if (!finds_conflicts_ || !buffers_[buffer_].may_be_written) return place;
   const Access now = access_of(who);
   for (History& history : located_histories(size)) {
-    if (history.store.changed) check_order(who, now, history.store, "reads", "wrote");
+    // A block that repeats the value has it for its own readers, but not for another block's.
+    if (history.store.changed || (history.was_changed && history.store.block != now.block))
+      check_order(who, now, history.store, "reads", "wrote");
     // Of two readers, the one from another block stays unordered for ever.
     if (!history.load.is_set ||
         (history.load.block == now.block && history.load.epoch != now.epoch))
@@ -191,6 +197,7 @@ void Watch::write(const Accessor& who, const Place& place, u32 size, const Store
       check_order(who, now, history.load, "writes", "read");
     }
     history.store = now;
+    history.was_changed |= now.changed;
   }
 }
 
@@ -226,6 +233,8 @@ void Watch::finish(std::optional<SurveyOptions::Byte> find_writer) {
                  page->read[word] | page->stored[word] | page->updated[word]);
       }
   }
+  survey_.is_free_of_conflicts =
+      finds_conflicts_ && !survey_.conflict && !survey_.fault && history_count_ <= most_histories;
   if (!find_writer) return;
   const auto& pages = memories_[find_writer->buffer].by_number;
   const auto page = pages.find(find_writer->offset / page_bytes);

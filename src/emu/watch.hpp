@@ -53,6 +53,7 @@ class Watch {
   };
   struct History {
     Access store, load, update;
+    bool was_changed = false;  // by that store or an earlier one
   };
   struct Page {
     u64 number = 0;
@@ -84,7 +85,7 @@ class Watch {
   bool finds_races_, finds_conflicts_;
   Survey& survey_;
   std::vector<Memory> memories_;
-  u64 page_count_ = 0, block_threads_ = 0;
+  u64 page_count_ = 0, history_count_ = 0, block_threads_ = 0;
 
   // The access that was located last.
   Page* page_ = nullptr;

@@ -12,7 +12,7 @@ using workload::Geometry;
 using workload::Role;
 
 constexpr u32 shared_bytes_per_thread = 32;
-constexpr u64 most_elements = 1 << 24;
+constexpr u64 most_elements = 1 << 23;
 
 std::size_t grid_axes(const Kernel& kernel) {
   const Signature& signature = kernel.signature;
@@ -96,6 +96,13 @@ Plan plan_blindly(const Request& request, const Call& call) {
       guesses.push_back({side / 2, side / 2, 1024, fill});
   if (request.manifest.multiple_of == 1) guesses.push_back({side / 2, side / 2 - 3, 1024});
   if (request.given != nullptr) guesses = {{side_of_given(call.form, axes)}};
+
+  const Geometry widest = geometry_of(kernel, guesses[0].side);
+  if (widest.grid.count() * widest.block.count() > most_elements &&
+      !std::ranges::all_of(call.memories, &Memory::is_given))
+    return {.why_undecided =
+                "the launch is too large to infer its buffers; give an --arg for each parameter, "
+                "or leave out --grid"};
 
   Plan plan{
       .why_no_speed =

@@ -163,7 +163,8 @@ class BlockSearch {
     for (std::size_t axis = 0; axis < 3; ++axis) {
       const auto has_several = [&](const Values& values) {
         const Survey survey = prober_.probe(values, fit.block, along(axis, 3));
-        return !survey.fault && !activity.is_idle(call_, survey, fit.block);
+        return !survey.fault && (!activity.is_idle(call_, survey, fit.block) ||
+                                 reads_without_storing(prober_, activity, values, fit.block, axis));
       };
       if (!kernel_.signature.block_axes[axis] || has_several(point_)) continue;
       for (const u64 factor : {4, 32, 256})

@@ -138,7 +138,8 @@ class CallBuilder {
 
   [[noreturn]] void refuse(const GivenArgument& given, std::string_view cause,
                            std::string_view hint) const {
-    throw Error(manifest_.source.name, fmt::format("'{}': {}", given.spec, cause), hint);
+    throw Error(given.place,
+                fmt::format("'{}' for {}: {}", given.spec, manifest_.source.name, cause), hint);
   }
 
   void add_whole_argument(u32 parameter, const GivenArgument& given) {

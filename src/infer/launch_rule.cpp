@@ -141,6 +141,22 @@ std::optional<workload::Geometry> covering_geometry(const Prober& prober, const 
   return geometry;
 }
 
+bool reads_without_storing(const Prober& prober, const Activity& activity, const Values& values,
+                           Dim3 block, std::size_t axis) {
+  if (!activity.main_input) return false;
+  const Activity by_reads{.main_input = activity.main_input};
+  const Line line{prober, by_reads, values, block, axis};
+  emu::Runs before;
+  for (const u64 index : {2, 3}) {
+    const Survey survey = line.probe(index);
+    const emu::Runs& read = survey.buffers[*activity.main_input].read;
+    if (survey.fault || bytes_written(survey) > 0 || read.bytes == 0 || read == before)
+      return false;
+    before = read;
+  }
+  return line.is_guarded();
+}
+
 Survey working_block(const Prober& prober, const Values& values, Dim3 block) {
   Survey first = prober.probe(values, block, first_block);
   const Axes& axes = prober.kernel().signature.block_axes;
@@ -166,6 +182,16 @@ std::optional<LaunchRule> learn_launch_rule(const Prober& prober, const Values& 
   const Dim3 block = block_rule.at(point, prober.kernel());
   const Survey working = working_block(prober, point, block);
   LaunchRule rule{block_rule, like != nullptr ? like->activity : Activity::of(working)};
+  for (std::size_t axis = 0; axis < 3 && like == nullptr; ++axis)
+    if (signature.block_axes[axis] &&
+        reads_without_storing(prober, rule.activity, point, block, axis))
+      rule.activity.writes = false;
+  // A given bound may lie beyond any block that can be probed, and is a bound all the same.
+  constexpr u64 most_modest = 1 << 20;
+  Values modest = point;
+  for (std::size_t i = 0; i < point.size(); ++i)
+    if (const Number& number = prober.call().numbers[i]; number.is_count() && number.given)
+      modest[i] = std::min(point[i], most_modest);
   for (std::size_t axis = 0; axis < 3; ++axis) {
     if (!signature.block_axes[axis]) continue;
     const Line line{prober, rule.activity, point, block, axis};
@@ -174,7 +200,8 @@ std::optional<LaunchRule> learn_launch_rule(const Prober& prober, const Values& 
       along = like->axes[axis];
       continue;
     }
-    along.kind = line.is_guarded() ? Kind::guarded : Kind::unguarded;
+    along.kind = Line{prober, rule.activity, modest, block, axis}.is_guarded() ? Kind::guarded
+                                                                               : Kind::unguarded;
     along.strides = signature.grid_size_axes[axis] && strides_along(prober, point, block, axis);
     const Survey first = line.probe(0), second = line.probe(1);
     for (std::size_t at = 0; at < first.buffers.size(); ++at)

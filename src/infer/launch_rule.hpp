@@ -54,6 +54,11 @@ std::optional<workload::Geometry> covering_geometry(const Prober& prober, const 
                                                     const Values& values,
                                                     std::optional<Dim3> likely_grid = {});
 
+// Whether blocks along the axis go on through the main input, up to a bound, but store nothing.
+// Such a kernel stores only for some data, so its reads show where its work ends.
+bool reads_without_storing(const Prober& prober, const Activity& activity, const Values& values,
+                           Dim3 block, std::size_t axis);
+
 // The first block that has work, among the first two on each axis.
 Survey working_block(const Prober& prober, const Values& values, Dim3 block);
 

@@ -66,7 +66,8 @@ class Planner {
     note_limits(plan);
     if (request_.multiprocessors > 0)
       add_timing_case(plan, {oracle_, is_edit() ? &candidate_ : nullptr, problem_, contents_,
-                             drawer, pairing_.pairs[0], ground->round, request_.multiprocessors});
+                             drawer, pairing_.pairs[0], ground->round, request_.multiprocessors,
+                             pairing_.has_partial_results});
     return plan;
   }
 
@@ -153,6 +154,19 @@ class Planner {
     return geometry_for(candidate_, rule, draw);
   }
 
+  // A valid case is never dropped. A candidate that faults in every block, as on an assertion,
+  // shows no end to its grid, but its first block is part of any launch.
+  Geometry first_block_alone(const LaunchRule& rule, const OracleCase& made,
+                             verify::Rules& rules) const {
+    const Geometry geometry = request_.candidate.given.over(
+        {.block = rule.block.at(made.draw.values, request_.candidate)});
+    const auto fault = candidate_.survey(made.which, geometry).fault;
+    if (rules.doubt.empty() && (!fault || fault->kind != device::Fault::Kind::crash))
+      rules.doubt = fmt::format("no grid was found for the candidate at {}; give --grid",
+                                describe_sizes(made.which));
+    return geometry;
+  }
+
   // Where the baseline does less on a small grid, it is the oracle on a full one.
   std::optional<OracleCase> oracle_case(const DrawnCase& drawn, PlannedCase& planned) const {
     const Pair& pair = pairing_.pairs[drawn.pair];
@@ -174,8 +188,9 @@ class Planner {
     auto made = oracle_case(drawn, planned);
     if (!made || !is_as_meant(drawn, *made)) return std::nullopt;
     planned.rules = rules_for(drawn, made->which);
-    const auto geometry = candidate_geometry(pairing_.pairs[drawn.pair], *made, drawn.draw);
-    if (!geometry) return std::nullopt;
+    auto geometry = candidate_geometry(pairing_.pairs[drawn.pair], *made, drawn.draw);
+    if (!geometry)
+      geometry = first_block_alone(*pairing_.pairs[drawn.pair].candidate, *made, planned.rules);
     if (is_edit()) {
       const bool is_irregular = made->overrun || made->shortfall;
       const CandidateLaunch launch =

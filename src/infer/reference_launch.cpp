@@ -1,16 +1,58 @@
 #include "infer/reference_launch.hpp"
 
-#include "infer/rehearsal.hpp"
+#include <fmt/core.h>
+
+#include "infer/oracle_blocks.hpp"
+#include "workload/flags.hpp"
 #include "workload/reference.hpp"
 
 namespace workbench::infer {
 namespace {
 
+using workload::format_dim3;
 using workload::Geometry;
 
+struct Tried {
+  Geometry geometry;
+  bool fits = false;  // it neither faults nor starves
+  bool is_right = false, has_race = false;
+};
+
+struct Choice {
+  Geometry geometry;
+  bool is_right = false;
+  std::string doubt;
+};
+
 // The reference may read the launch, so it is evaluated for each.
-std::optional<Geometry> launch_for_reference(const Request& request, Call call,
-                                             const Kernel& kernel, std::string& doubt) {
+Tried try_launch(const Request& request, const Prober& prober, Geometry geometry) {
+  const Kernel& kernel = prober.kernel();
+  Case which = *request.given;
+  const Survey survey = prober.survey(which, geometry);
+  geometry.shared_bytes = kernel.given.shared_bytes.value_or((survey.shared_bytes + 15) / 16 * 16);
+  if (survey.fault) return {geometry};
+  set_geometry(which, geometry, std::nullopt);
+  const auto data = make_data(request.manifest, which, request.timeout_s);
+  const auto seen = observe_on_emulator(kernel, which, geometry);
+  return {geometry, !survey.is_starved || !seen.failure,
+          !seen.failure &&
+              !verify::compare(which, seen.outputs, *data.expected, {request.manifest.tolerance}),
+          is_race(seen, survey)};
+}
+
+// A kernel that reads its block size is held to the likeliest block that fits it. Being right in
+// another does not excuse it, but leaves the verdict open.
+Choice choose_after_failure(const Tried& failed, const Tried& right, const Kernel& kernel) {
+  const bool has_lost_barrier =
+      !has_several_warps(right.geometry.block) && kernel.program.surveyor->has_barrier();
+  if (failed.has_race && has_lost_barrier) return {failed.geometry};
+  return {
+      failed.geometry, false,
+      fmt::format("that is in a guessed block of {}, and it is right in one of {}; give --block",
+                  format_dim3(failed.geometry.block), format_dim3(right.geometry.block))};
+}
+
+std::optional<Choice> choose_launch(const Request& request, Call call, const Kernel& kernel) {
   if (!kernel.program.surveyor) return std::nullopt;
   const Prober prober(call, kernel);
   Learned learned;
@@ -19,43 +61,49 @@ std::optional<Geometry> launch_for_reference(const Request& request, Call call,
   settle_sizes(call, *problem);
   Draw draw;
   for (const Number& number : call.numbers) draw.values.push_back(number.given.value_or(1));
-  std::optional<Geometry> likeliest;
+  std::optional<Tried> likeliest;
   for (const LaunchRule& rule : learned.rules) {
-    auto geometry = geometry_for(prober, rule, draw);
+    const auto geometry = geometry_for(prober, rule, draw);
     if (!geometry) continue;
-    Case which = *request.given;
-    const Survey survey = prober.survey(which, *geometry);
-    geometry->shared_bytes =
-        kernel.given.shared_bytes.value_or((survey.shared_bytes + 15) / 16 * 16);
-    if (!likeliest && (survey.fault || survey.is_starved))
-      doubt =
-          "its launch was inferred, and may not be the one that it needs; give --grid and --block";
-    if (!likeliest) likeliest = geometry;
-    if (survey.fault) continue;
-    set_geometry(which, *geometry, std::nullopt);
-    const auto data = make_data(request.manifest, which, request.timeout_s);
-    const auto seen = observe_on_emulator(kernel, which, *geometry);
-    const bool is_one_warp_of_many =
-        learned.has_free_block && geometry->block.count() <= 32 && geometry != likeliest;
-    if (!seen.failure && !is_one_warp_of_many &&
-        !verify::compare(which, seen.outputs, *data.expected, {request.manifest.tolerance}))
-      return geometry;
+    const Tried tried = try_launch(request, prober, *geometry);
+    if (tried.is_right && learned.has_free_block && likeliest && likeliest->fits)
+      return choose_after_failure(*likeliest, tried, kernel);
+    if (tried.is_right) return Choice{tried.geometry, true};
+    if (!likeliest || (tried.fits && !likeliest->fits && learned.has_free_block)) likeliest = tried;
   }
-  return likeliest;
+  if (!likeliest) return std::nullopt;
+  return Choice{likeliest->geometry, false,
+                likeliest->fits ? ""
+                                : "its launch was inferred, and may not be the one that it needs; "
+                                  "give --grid and --block"};
 }
 
 }  // namespace
 
 std::optional<Plan> plan_for_reference(const Request& request, const Call& call) {
-  PlannedCase planned{*request.given, {{request.manifest.tolerance}, true, request.is_edit}};
-  const auto ours = launch_for_reference(request, call, request.candidate, planned.rules.doubt);
+  const auto ours = choose_launch(request, call, request.candidate);
   if (!ours) return std::nullopt;
+  PlannedCase planned{*request.given, {{request.manifest.tolerance}, true, request.is_edit}};
+  planned.rules.doubt = ours->doubt;
+  Plan plan;
   std::optional<Geometry> theirs;
-  if (std::string ignored; request.baseline)
-    theirs = request.is_edit ? launch_for_reference(request, call, *request.baseline, ignored)
-                             : request.baseline->given.over(*ours);
-  set_geometry(planned.which, *ours, theirs);
-  return Plan{.cases = {planned}, .for_timing = planned};
+  if (request.baseline) theirs = request.baseline->given.over(ours->geometry);
+  if (request.baseline && request.is_edit) {
+    const auto own = choose_launch(request, call, *request.baseline);
+    if (own) theirs = own->geometry;
+    if (!own || !own->is_right)
+      plan.why_no_speed =
+          "no launch was found in which the baseline is right; give --baseline-grid and "
+          "--baseline-block";
+  }
+  if (theirs &&
+      std::max(ours->geometry.grid.count(), theirs->grid.count()) < request.multiprocessors)
+    plan.why_no_speed =
+        "the inferred launch does not fill the GPU; give --grid and --block to compare it anyway";
+  set_geometry(planned.which, ours->geometry, theirs);
+  plan.cases = {planned};
+  plan.for_timing = planned;
+  return plan;
 }
 
 }  // namespace workbench::infer

@@ -67,7 +67,7 @@ Values SizeDrawer::completed(Values values, bool is_round, bool keeps_apart) con
 // Outer sizes go first, since loops and vectors over the inner ones are where kernels go wrong.
 Values SizeDrawer::shrunk(Values values, const Values& floors, double budget, bool is_round) const {
   for (;;) {
-    const Values whole = completed(values, is_round);
+    Values whole = completed(values, is_round);
     const bool is_allowed = is_allowed_(whole);
     if (is_allowed && problem_.cost_at(whole) <= budget) return whole;
     std::optional<std::size_t> widest;

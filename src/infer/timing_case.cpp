@@ -24,16 +24,18 @@ struct Launch {
 };
 
 std::optional<Launch> launch_of(const Prober& prober, const LaunchRule& rule, const Values& values,
-                                u32 multiprocessors) {
+                                const TimingNeeds& needs) {
   const auto covering = covering_geometry(prober, rule, values);
   if (!covering) return std::nullopt;
   Launch launch{*covering, reach_of(prober, values, *covering)};
   if (launch.reach.first.fault) return std::nullopt;
   Geometry& geometry = launch.geometry;
   geometry.shared_bytes = (launch.reach.first.shared_bytes + 15) / 16 * 16;
-  if (rule.axes[0].strides && geometry.grid.count() == geometry.grid.x)
-    geometry.grid.x = std::min<u64>(
-        geometry.grid.x, multiprocessors * threads_per_multiprocessor / geometry.block.count());
+  if (rule.axes[0].strides && !needs.has_partial_results &&
+      geometry.grid.count() == geometry.grid.x)
+    geometry.grid.x =
+        std::min<u64>(geometry.grid.x,
+                      needs.multiprocessors * threads_per_multiprocessor / geometry.block.count());
   geometry = prober.kernel().given.over(geometry);
   return launch;
 }
@@ -95,11 +97,10 @@ void add_timing_case(Plan& plan, const TimingNeeds& needs) {
   std::optional<Launch> oracle, candidate;
   for (const u64 longest_loop : {2048, 512, 128}) {
     const Values next = needs.drawer.grown(needs.round, can_grow, longest_loop);
-    const auto theirs = launch_of(needs.oracle, *needs.pair.oracle, next, needs.multiprocessors);
-    const auto ours =
-        needs.pair.candidate != nullptr
-            ? launch_of(*needs.candidate, *needs.pair.candidate, next, needs.multiprocessors)
-            : theirs;
+    const auto theirs = launch_of(needs.oracle, *needs.pair.oracle, next, needs);
+    const auto ours = needs.pair.candidate != nullptr
+                          ? launch_of(*needs.candidate, *needs.pair.candidate, next, needs)
+                          : theirs;
     if (!ours || !theirs) continue;
     if (oracle && fewest_blocks(*ours, *theirs) <= fewest_blocks(*candidate, *oracle)) break;
     std::tie(values, oracle, candidate) = std::tie(next, theirs, ours);

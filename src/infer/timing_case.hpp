@@ -14,6 +14,7 @@ struct TimingNeeds {
   Pair pair;
   const Values& round;
   u32 multiprocessors;
+  bool has_partial_results = false;  // one for each block, so the grid is part of the result
 };
 
 // Grows the plan's first case until it fills the GPU, with each side in its own smallest grid. Says

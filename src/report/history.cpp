@@ -76,6 +76,7 @@ std::string kernel_row(const Step& step) {
     remarks += paint(step.time.percent > 0 ? Colour::red : Colour::green,
                      fmt::format("  {:+.1f}%, {}", step.time.percent,
                                  step.time.percent > 0 ? "slower" : "faster"));
+  if (!record.full_name.empty()) remarks += "  " + printable(record.full_name);
   if (has_commit(step.run)) remarks += "  at " + printable(step.run.commit);
   if (step.run.partial) remarks += "  (partial run)";
   const auto count = [&](u32 Side::*member) {
@@ -197,7 +198,7 @@ Json step_json(const Step& step) {
 
 void print_history(const RunFiles& stored) {
   const View view =
-      stored.selection.kernel.empty() ? runs_view() : kernel_view(stored.kernel.stored);
+      stored.selection.kernel.empty() ? runs_view() : kernel_view(stored.selection.kernel);
   const bool piped = !is_terminal();
   Sparklines sparklines(view);
   std::string ours;
@@ -225,7 +226,7 @@ void print_history(const RunFiles& stored) {
 }
 
 void print_history_json(const RunFiles& stored) {
-  const std::string& kernel = stored.kernel.stored;
+  const std::string& kernel = stored.selection.kernel;
   std::string before = fmt::format(
       "{{\n{}  \"history\": [",
       kernel.empty() ? "" : fmt::format("  \"kernel\": {},\n", Json(kernel).dump_line()));

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "artifact/kernel_lookup.hpp"
 #include "base/text.hpp"
 #include "report/finding_text.hpp"
 #include "report/replay_text.hpp"
@@ -50,27 +49,8 @@ std::string PageData::Column::json_text() const {
   return fmt::format("[{}{}]", items_, last_item());
 }
 
-void PageData::follow_renaming(const Record& record) {
-  const auto parts = split_name(record.kernel);
-  if (!parts || kernels_.contains(record.kernel)) return;
-  for (const std::string& former : {std::string(parts->file), std::string(parts->kernel)}) {
-    const auto known = kernels_.find(former);
-    if (known == kernels_.end() || !is_same_kernel(known->second.name, kernel_name_of(record)))
-      continue;
-    auto kernel = kernels_.extract(known);
-    kernel.key() = record.kernel;
-    kernels_.insert(std::move(kernel));
-    const std::string old_title = title_of({.name = former}),
-                      title = title_of({.name = record.kernel});
-    if (auto run = previous_.extract(old_title)) previous_[title] = std::move(run.mapped());
-    for (Json& run : runs_)
-      if (run["series"].string() == old_title) run.set("series", title);
-    return;
-  }
-}
-
 void PageData::add_record(const Record& record, std::optional<double> time_change_percent) {
-  Kernel& kernel = kernels_[record.kernel];
+  Kernel& kernel = kernels_[title_of(record)];
   const auto put = [&](std::string_view column, const std::string& value) {
     kernel.columns[column].put(size(), value);
   };
@@ -99,7 +79,6 @@ void PageData::add_record(const Record& record, std::optional<double> time_chang
   if (time_change_percent) put("change", number(std::round(10 * *time_change_percent) / 10));
 
   kernel.display = record.display;
-  if (kernel.name.stored.empty() || !record.entry.empty()) kernel.name = kernel_name_of(record);
   kernel.extra = Json::object();
   for (const auto& [key, value] : record.extra.members())
     if (value.is_number() || !value.string().empty()) kernel.extra.set(key, value);
@@ -114,27 +93,28 @@ void PageData::add_record(const Record& record, std::optional<double> time_chang
 }
 
 void PageData::add(Artifact run) {
-  for (const auto& entry : run.entries) follow_renaming(entry.record);
   const std::string title = title_of(run);
   Artifact& previous = previous_[title];
-  const EntryIndex earlier(previous);
+  const auto earlier = entries_by_name(previous);
   for (const auto& entry : run.entries) {
-    const Entry* old = earlier.find(entry.record);
+    const auto old = earlier.find(entry.record.kernel);
     const TimeChange change =
-        old == nullptr ? TimeChange() : time_change(previous, old->record, run, entry.record);
+        old == earlier.end() || title_of(old->second->record) != title_of(entry.record)
+            ? TimeChange()
+            : time_change(previous, old->second->record, run, entry.record);
     add_record(entry.record, change.is_real() ? std::optional(change.percent) : std::nullopt);
   }
 
   const std::string setup = describe(run.setup);
   const auto setup_index = std::ranges::find(setups_, setup) - setups_.begin();
   if (setup_index == std::ssize(setups_)) setups_.push_back(setup);
-  runs_.push_back(Json::object({{"date", date_text(run.timestamp)},
-                                {"file", run.path.filename().string()},
-                                {"series", title},
-                                {"setup", setup_index},
-                                {"commit", run.commit},
-                                {"mode", run.mode},
-                                {"partial", run.partial}}));
+  runs_.push(Json::object({{"date", date_text(run.timestamp)},
+                           {"file", run.path.filename().string()},
+                           {"series", title},
+                           {"setup", setup_index},
+                           {"commit", run.commit},
+                           {"mode", run.mode},
+                           {"partial", run.partial}}));
   previous = std::move(run);
 }
 
@@ -151,7 +131,7 @@ std::string PageData::json_text() const {
         word(kernel.display), kernel.extra.dump_line(), reasons.dump_line(), join(columns, ",")));
   }
   return fmt::format(R"({{"setups":{},"runs":{},"kernels":[{}]}})", Json(setups_).dump_line(),
-                     Json(runs_).dump_line(), join(kernels, ",\n"));
+                     runs_.dump_line(), join(kernels, ",\n"));
 }
 
 }  // namespace workbench::report

@@ -3,7 +3,6 @@
 #include <deque>
 #include <map>
 
-#include "artifact/kernel_name.hpp"
 #include "artifact/read.hpp"
 
 namespace workbench::report {
@@ -14,7 +13,7 @@ class PageData {
  public:
   void add(artifact::Artifact run);
 
-  std::size_t size() const { return runs_.size(); }
+  std::size_t size() const { return runs_.items().size(); }
   std::string json_text() const;
 
  private:
@@ -34,17 +33,14 @@ class PageData {
 
   struct Kernel {
     std::string display;
-    artifact::KernelName name;  // of its latest record that was built
     Json extra;
     std::map<std::string_view, Column> columns;
     std::deque<std::pair<std::size_t, std::string>> reasons;  // each from that run on
   };
 
-  // Continues under its present name the trend of a kernel that was stored under a former one.
-  void follow_renaming(const artifact::Record& record);
   void add_record(const artifact::Record& record, std::optional<double> time_change_percent);
 
-  std::vector<Json> runs_;
+  Json runs_ = Json::array();
   std::vector<std::string> setups_;
   std::map<std::string, Kernel> kernels_;
   std::map<std::string, artifact::Artifact> previous_;  // of each suite, or kernel that ran alone

@@ -99,9 +99,9 @@ void print_problems(const std::vector<const Record*>& records) {
   std::map<std::string, std::vector<std::string>> skipped;
   for (const Record* record : records) {
     if (is_failure(record->verdict))
-      failed.rows.push_back({record->kernel, verdict_cell(*record), first_line(record->reason)});
+      failed.rows.push_back({title_of(*record), verdict_cell(*record), first_line(record->reason)});
     else if (record->verdict == Verdict::skipped)
-      skipped[first_line(record->reason)].push_back(record->kernel);
+      skipped[first_line(record->reason)].push_back(title_of(*record));
   }
   if (!failed.rows.empty())
     fmt::print("{}\n{}\n", paint(Colour::red, "failed:"), table_text(failed, 2));

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "artifact/kernel_lookup.hpp"
 #include "artifact/write.hpp"
 #include "report/replay_text.hpp"
 
@@ -90,11 +89,11 @@ void print_verdicts(const RunPair& runs) {
   print_counts("verdicts", {{"failed", "", from.failed, to.failed},
                             {"skipped", "", from.skipped, to.skipped},
                             {"passed", "", from.passed, to.passed}});
-  const EntryIndex earlier(runs.from);
+  const auto earlier = entries_by_name(runs.from);
   std::vector<const Record*> changed;
   for (const auto& entry : runs.to.entries) {
-    const Entry* old = earlier.find(entry.record);
-    if (old == nullptr || old->record.verdict != entry.record.verdict)
+    const auto old = earlier.find(entry.record.kernel);
+    if (old == earlier.end() || old->second->record.verdict != entry.record.verdict)
       changed.push_back(&entry.record);
   }
   print_problems(changed);

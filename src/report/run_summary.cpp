@@ -88,7 +88,7 @@ void print_sides(const Record& record) {
 void print_card(const Record& record, const Run& run) {
   const Cell verdict = run_verdict_cell(record, run);
   fmt::print("{}  {}  {}\n", paint(verdict.colour, verdict.text),
-             paint(Colour::bold, printable(record.kernel)), record.arch);
+             paint(Colour::bold, printable(title_of(record))), record.arch);
   print_checked(record);
   print_remarks(record, true);
   print_notes(record);
@@ -106,7 +106,7 @@ std::vector<Cell> row_of(const Record& record, const Run& run) {
     return delta == 0 ? std::to_string(ours) : fmt::format("{} ({:+})", ours, delta);
   };
   const bool is_timed = record.candidate && record.candidate->timing;
-  return {record.kernel,
+  return {title_of(record),
           run_verdict_cell(record, run),
           count(&Side::regs),
           count(&Side::sass_non_nop),
@@ -142,7 +142,7 @@ void print_causes(const std::vector<artifact::Cause>& causes, const Run& run) {
     print_paragraph(example, run, example.kernel, true);
     std::vector<std::string> others;
     for (const Record* record : cause.records)
-      if (record != &example) others.push_back(record->kernel);
+      if (record != &example) others.push_back(title_of(*record));
     if (others.empty()) continue;
     print_line("likewise", fmt::format("{} more with {}:", others.size(), cause_text(cause)));
     print_names(others, 12);
@@ -186,7 +186,7 @@ void print_details(const Run& run) {
     if (!has_reason && record->baseline_error.empty() && !record->inferred && !is_borrowed &&
         !record->mended)
       continue;
-    std::string names = record->kernel;
+    std::string names = title_of(*record);
     if (has_reason && record->verdict == Verdict::skipped && record->launch.empty()) {
       const std::size_t count = std::exchange(skips[record->reason], 0);
       if (count == 0) continue;

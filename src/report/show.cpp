@@ -104,7 +104,7 @@ void print_extras(const Json& extra) {
 
 void print_entry(const Artifact& run, const Entry& entry) {
   const Record& record = entry.record;
-  print_heading("kernel", {record.kernel, Colour::bold});
+  print_heading("kernel", {title_of(record), Colour::bold});
   print_heading("bucket", bucket_name(entry));
   print_outcome(run, record);
   print_side("ours", entry.stored["ours"], record.candidate);

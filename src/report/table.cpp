@@ -109,6 +109,9 @@ std::string printable(std::string_view text) {
   std::string result(text);
   std::ranges::replace_if(
       result, [](unsigned char byte) { return byte < 0x20 || byte == 0x7f; }, ' ');
+  // U+0080 to U+009F are controls too.
+  for (std::size_t at = result.find('\xc2'); at != result.npos; at = result.find('\xc2', at + 1))
+    if ((result[at + 1] & 0xe0) == 0x80) result.replace(at, 2, " ");
   return result;
 }
 

@@ -95,19 +95,20 @@ Outcome ResidentKernel::observe(bool check_inputs, Outputs& outputs) {
     if (is_as_before && !seen.failure) return {};
   } catch (const device::Fault& fault) {
     release();
-    const verify::Decision decision = decide(verify::failure_of(fault));
-    return {.verdict = decision.verdict, .reason = decision.reason, .was_reset = true};
+    seen = {.failure = verify::failure_of(fault)};
   }
-  for (std::size_t at = 0; at < case_.buffers.size(); ++at)
+  for (std::size_t at = 0; at < seen.outputs.size(); ++at)
     mark_unwritten(case_.buffers[at], (*data_.expected)[at], seen.outputs[at]);
   const bool holds_bits = is_bit_exact_ && !first_outputs_.empty();
+  // Once it has been right, its launch is no longer in doubt.
+  const verify::Rules rules{.closeness = rules_.closeness, .doubt = baseline_ ? "" : rules_.doubt};
   const verify::Decision decision = decide(case_, data_.inputs, seen,
                                            {.reference = &*data_.expected,
                                             .same_bits = holds_bits ? &first_outputs_ : nullptr,
                                             .verdict_of_those = baseline_.value_or(Verdict::pass)},
-                                           {rules_.closeness});
+                                           rules);
   outputs = std::move(seen.outputs);
-  return {decision.verdict, decision.reason};
+  return {.verdict = decision.verdict, .reason = decision.reason, .was_reset = !buffers_};
 }
 
 Outcome ResidentKernel::launch(bool check_inputs) {

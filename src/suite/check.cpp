@@ -119,12 +119,13 @@ class JobCheck {
       data = make_data(*job_.manifest, result.which, settings_.timeout_s);
       auto next = verify::check_case(*lease.device, buffers, sides, data, planned.rules,
                                      {.repeats_on_gpu = false});
-      if (is_failure(next.decision.verdict)) result.checked = std::move(next);
+      if (next.decision.verdict != Verdict::pass && !next.decision.is_void)
+        result.checked = std::move(next);
     }
-    if (!is_failure(result.checked.decision.verdict)) result.which.seed = planned.which.seed;
+    if (result.checked.decision.verdict == Verdict::pass) result.which.seed = planned.which.seed;
     if (!result.checked.decision.mended) result.checked.decision.mended = planned.mended;
-    has_run_cleanly_ = has_run_cleanly_ || (!result.checked.candidate.failure &&
-                                            !result.checked.candidate.outputs.empty());
+    if (!result.checked.candidate.failure && !result.checked.candidate.outputs.empty())
+      has_run_cleanly_ = true;
     if (settings_.save_folder.empty())
       result.checked.candidate.outputs = result.checked.baseline.outputs = {};
     return result;
@@ -149,6 +150,10 @@ class JobCheck {
       for (std::size_t known = end; i + 1 < known && !end.compare_exchange_weak(known, i + 1);)
         continue;
     });
+    if (end < results_.size() && plan_.why_undecided.empty())
+      plan_.why_undecided =
+          fmt::format("{} of its cases were not run after this one: {}", results_.size() - end,
+                      results_[end - 1].checked.decision.reason);
     results_.resize(end);
     plan_.cases.resize(end);
   }

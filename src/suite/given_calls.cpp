@@ -11,6 +11,8 @@
 #include "infer/call.hpp"
 #include "verify/decide.hpp"
 #include "workload/flags.hpp"
+#include "workload/script.hpp"
+#include "workload/shape.hpp"
 
 namespace workbench::suite {
 namespace {
@@ -80,15 +82,17 @@ void complete_geometry(GeometryChoice& geometry, const Program& program, std::st
 }
 
 void check_launches(const Case& which, std::vector<Launch>& launches, const Program& own,
-                    const Compilation& compilation, std::string_view place) {
+                    const Compilation& compilation, std::string_view usual_place) {
   const bool has_files =
       std::ranges::any_of(which.buffers, [](const auto& buffer) { return !buffer.file.empty(); });
   for (Launch& launch : launches) {
+    const std::string_view place = launch.place.empty() ? usual_place : launch.place;
     const Program program = program_of(launch, own, compilation);
     check_arguments(which, launch, program, place);
     if (has_files)
       infer::check_file_types(which, launch, signature_of(program, compilation), place);
-    complete_geometry(launch.geometry, program, compilation.source->name);
+    complete_geometry(launch.geometry, program,
+                      launch.shape_place.empty() ? compilation.source->name : launch.shape_place);
     if (launches.size() > 1 && (!launch.geometry.grid || !launch.geometry.block))
       throw Error(place, "a launch has no grid or no block",
                   "with several launches, give both for each");
@@ -111,20 +115,28 @@ void check_baseline(Job& job) {
 }  // namespace
 
 GeometryChoice geometry_of_baseline(const Job& job, GeometryChoice geometry,
-                                    const Settings& settings) {
+                                    const Settings& settings,
+                                    const std::vector<workload::Size>& sizes) {
   if (const auto required = verify::required_block(*job.baseline->kernel))
     geometry.block = required;
-  const GeometryChoice& own = settings.baseline.geometry;
-  if (own.grid) geometry.grid = own.grid;
-  if (own.block) geometry.block = own.block;
-  if (own.shared_bytes) geometry.shared_bytes = own.shared_bytes;
+  for (const GeometryChoice& own :
+       {settings.baseline.geometry, evaluate_geometry(settings.baseline.flags, sizes)}) {
+    if (own.grid) geometry.grid = own.grid;
+    if (own.block) geometry.block = own.block;
+    if (own.shared_bytes) geometry.shared_bytes = own.shared_bytes;
+  }
   complete_geometry(geometry, *job.baseline, "the baseline");
   return geometry;
 }
 
 Program program_of(const Launch& launch, const Program& own, const Compilation& compilation) {
   if (launch.entry.empty()) return own;
-  const std::string entry = compilation.resolve_entry(launch.entry);
+  std::string entry;
+  try {
+    entry = compilation.resolve_entry(launch.entry);
+  } catch (const Error& error) {
+    throw Error(launch.place, fmt::format("{}: {}", error.place, error.cause), error.hint);
+  }
   if (entry == own.kernel->name) return own;
   std::string error;
   if (auto program = compilation.program(entry, error)) return *program;
@@ -154,6 +166,7 @@ std::vector<Case> checked_cases(Job& job, const Settings& settings) {
   }
   std::vector<Case> cases = given_cases(manifest, settings.seed);
   for (Case& which : cases) {
+    if (manifest.script) prepare_structs(*manifest.script, which, settings.timeout_s);
     std::vector<Launch> theirs = which.launches_of_baseline();
     check_launches(which, which.launches, *job.candidate, job.compilations[0], manifest.place);
     which.baseline_launches.clear();
@@ -161,7 +174,7 @@ std::vector<Case> checked_cases(Job& job, const Settings& settings) {
     if (theirs.size() == 1) {
       if (!theirs[0].geometry.block && !settings.baseline.differs())
         theirs[0].geometry.block = which.launches[0].geometry.block;
-      theirs[0].geometry = geometry_of_baseline(job, theirs[0].geometry, settings);
+      theirs[0].geometry = geometry_of_baseline(job, theirs[0].geometry, settings, which.sizes);
     }
     check_launches(which, theirs, *job.baseline, job.compilations[1], manifest.place);
     which.baseline_launches = std::move(theirs);
@@ -171,21 +184,24 @@ std::vector<Case> checked_cases(Job& job, const Settings& settings) {
 
 void check_single_arguments(const std::vector<Job>& jobs) {
   std::map<std::string, bool> is_known;
+  std::map<std::string, std::string> places;
   std::vector<std::string> names;
   for (const Job& job : jobs) {
     if (!job.candidate || job.manifest->some_arguments.empty()) continue;
     std::vector signatures = {signature_of(*job.candidate, job.compilations[0])};
     if (job.baseline) signatures.push_back(signature_of(*job.baseline, job.compilations[1]));
     for (const infer::Signature& signature : signatures) {
-      for (const auto& given : job.manifest->some_arguments)
+      for (const auto& given : job.manifest->some_arguments) {
         is_known[given.parameter] |= given.is_optional || has_parameter(signature, given);
+        places[given.parameter] = given.place;
+      }
       for (const infer::Slot& slot : signature.slots)
         if (std::ranges::count(names, slot.name) == 0) names.push_back(slot.name);
     }
   }
   for (const auto& [name, known] : is_known)
     if (!known)
-      throw Error("--arg", fmt::format("no kernel has a parameter '{}'", name),
+      throw Error(places[name], fmt::format("no kernel has a parameter '{}'", name),
                   fmt::format("{}give an index from 0, or one of: {}", did_you_mean(name, names),
                               join(names, ", ")));
 }

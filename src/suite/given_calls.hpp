@@ -16,7 +16,8 @@ void check_single_arguments(const std::vector<Job>& jobs);
 
 // The candidate's, but for what the settings or the baseline's own cubin say.
 workload::GeometryChoice geometry_of_baseline(const Job& job, workload::GeometryChoice geometry,
-                                              const Settings& settings);
+                                              const Settings& settings,
+                                              const std::vector<workload::Size>& sizes);
 
 // The kernel that a launch names, which is `own` unless the workload has several.
 verify::Program program_of(const workload::Launch& launch, const verify::Program& own,

@@ -75,15 +75,15 @@ Job job_not_run(const Manifest& manifest, Arch arch, std::string reason) {
 }
 
 // A manifest has its own name. A bare source is named after its kernel too, since many are new.cu.
-std::string name_for(const Manifest& manifest, const std::string& entry, bool is_one_of_many) {
-  const std::string kernel = cubin::short_name(entry);
-  if (entry.empty() || manifest.has_reference() ||
+void set_names(artifact::Record& record, const Manifest& manifest, bool is_one_of_many) {
+  const std::string kernel = cubin::short_name(record.entry);
+  record.kernel = manifest.name;
+  if (record.entry.empty() || manifest.has_reference() ||
       manifest.name != fs::path(manifest.source.name).stem())
-    return manifest.name;
-  if (is_one_of_many) return kernel;
-  return manifest.is_bare_file && kernel != manifest.name
-             ? fmt::format("{}:{}", manifest.name, kernel)
-             : manifest.name;
+    return;
+  if (is_one_of_many) record.kernel = kernel;
+  if (manifest.is_bare_file && kernel != manifest.name)
+    record.full_name = fmt::format("{}:{}", manifest.name, kernel);
 }
 
 std::vector<Job> jobs_of(const Manifest& manifest, const Compilation& candidate,
@@ -102,7 +102,7 @@ std::vector<Job> jobs_of(const Manifest& manifest, const Compilation& candidate,
     Job& job = jobs.emplace_back(start_job(manifest, candidate.arch));
     artifact::Record& record = job.record;
     record.entry = entry;
-    record.kernel = name_for(manifest, entry, candidate.entries().size() > 1);
+    set_names(record, manifest, candidate.entries().size() > 1);
     if (manifest.description.empty() && !entry.empty()) record.display = cubin::demangle(entry);
     job.compilations = {candidate, baseline != nullptr ? *baseline : Compilation{}};
     std::string error;
@@ -126,7 +126,10 @@ void make_names_distinct(std::vector<Job>& jobs) {
     std::map<std::string, int> uses;
     for (const auto& job : jobs) ++uses[job.record.kernel];
     for (auto& job : jobs)
-      if (uses[job.record.kernel] > 1) job.record.kernel = new_name(job);
+      if (uses[job.record.kernel] > 1) {
+        job.record.kernel = new_name(job);
+        if (job.record.kernel != job.record.full_name) job.record.full_name.clear();
+      }
   };
   const auto file_and = [](const Job& job, const std::string& name) {
     return fmt::format("{}:{}", job.record.source, name);

@@ -4,6 +4,7 @@
 
 #include "emu/device.hpp"
 #include "workload/flags.hpp"
+#include "workload/sizes.hpp"
 
 namespace workbench::suite {
 namespace {
@@ -57,10 +58,11 @@ infer::Plan infer_cases(const Job& job, const Case* given, const Settings& setti
       .timeout_s = settings.timeout_s,
       .multiprocessors = multiprocessors};
   if (job.baseline)
-    request.baseline =
-        kernel_for_inference(*job.baseline, job.compilations[1],
-                             given != nullptr ? given->launches_of_baseline()[0].geometry
-                                              : geometry_of_baseline(job, geometry, settings));
+    request.baseline = kernel_for_inference(
+        *job.baseline, job.compilations[1],
+        given != nullptr ? given->launches_of_baseline()[0].geometry
+                         : geometry_of_baseline(job, geometry, settings,
+                                                combine_sizes(manifest.workload.sizes).front()));
   return plan_cases(request);
 }
 

@@ -133,12 +133,12 @@ Conclusion conclude(const Result& result, bool strict) {
       !any([](const Record& record) { return record.baseline && record.baseline_error.empty(); }))
     return {Standing::unchecked, "nothing was compared: the baseline failed for every kernel"};
   if (run.mode == "bench" && !any([&](const Record& record) {
-        return run.compare ? record.speed.has_value()
-                           : record.candidate && record.candidate->timing;
+        return record.candidate && record.candidate->timing &&
+               (!run.compare || (record.baseline && record.baseline->timing));
       }))
     return {Standing::unchecked,
             run.device["kind"].string() == "gpu"
-                ? "no speed was called; the notes say why"
+                ? "nothing was timed; the notes say why"
                 : "nothing was timed: only a GPU that can run the code gives times" +
                       (result.why_untimed.empty() ? "" : " (" + result.why_untimed + ")")};
   if (strict && any([](const Record& record) {

@@ -13,10 +13,12 @@ namespace workbench::suite {
 struct BaselineChoice {
   std::optional<toolchain::Source> source;
   std::string entry;
-  workload::GeometryChoice geometry;
+  workload::GeometryChoice geometry;  // by its manifest
+  workload::LaunchText flags;         // which may use sizes
 
   bool differs() const {
-    return source || !entry.empty() || geometry.grid || geometry.block || geometry.shared_bytes;
+    return source || !entry.empty() || geometry.grid || geometry.block || geometry.shared_bytes ||
+           flags.grid || flags.block || flags.shared_bytes;
   }
 };
 

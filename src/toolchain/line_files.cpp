@@ -1,5 +1,7 @@
 #include "toolchain/line_files.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/cuda_tools.hpp"
@@ -41,7 +43,8 @@ std::string as_typed(const fs::path& path) {
 
 std::vector<std::string> lines_of(std::string_view text) {
   std::vector<std::string> lines;
-  for (const auto line : split_lines(text)) lines.emplace_back(trim(line).substr(0, most_columns));
+  for (const auto line : split_lines(text))
+    lines.push_back(fmt::format("{:.{}}", trim(line), most_columns));
   return lines;
 }
 

@@ -97,6 +97,7 @@ struct Observer {
     if (is_proven) seen.failure->reason += " (seen on the emulator)";
     if (!surveyed) return seen;
     if (surveyed->conflict) seen.conflict = failure_of(*surveyed->conflict);
+    seen.is_free_of_conflicts = surveyed->is_free_of_conflicts;
     seen.executed = std::move(surveyed->executed);
     return seen;
   }

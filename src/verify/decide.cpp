@@ -198,9 +198,15 @@ struct Judgement {
       return without_baseline("its results are not finite", mends_overflow());
     if (baseline.conflict && rules.is_inferred)
       return without_baseline(with_verdict(*baseline.conflict), if_mended(*baseline.conflict));
-    if (candidate.conflict && !baseline.conflict && !candidate.failure)
-      return decide(*candidate.conflict);
-    return against(baseline.outputs, oracle.is_same_code ? "itself" : "baseline");
+    const bool may_add_conflict = candidate.conflict && !baseline.conflict && !candidate.failure;
+    if (may_add_conflict && baseline.is_free_of_conflicts) return decide(*candidate.conflict);
+    Decision decision = against(baseline.outputs, oracle.is_same_code ? "itself" : "baseline");
+    if (!may_add_conflict || decision.verdict != Verdict::pass) return decision;
+    std::string text = candidate.conflict->reason +
+                       "; the baseline could not be searched for such a race, so it may be meant";
+    if (rules.is_inferred) return undecided(text + "; to compare the values alone, give the call");
+    decision.notes.push_back(std::move(text));
+    return decision;
   }
 
   std::optional<Failure> mends_overflow() const {

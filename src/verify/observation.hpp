@@ -27,7 +27,8 @@ struct Observation {
   // A race in global memory. Some programs mean to have one, so it counts only against a baseline
   // that has none.
   std::optional<Failure> conflict;
-  std::vector<u8> executed;  // as in emu::Survey; empty unless it was surveyed
+  bool is_free_of_conflicts = false;  // one was looked for, to the end
+  std::vector<u8> executed;           // as in emu::Survey; empty unless it was surveyed
 };
 
 }  // namespace workbench::verify

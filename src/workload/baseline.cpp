@@ -9,26 +9,31 @@
 namespace workbench::workload {
 namespace {
 
-// The parameters' sizes and types, and the roles and types of what they point at.
-std::vector<std::tuple<u32, Type, std::optional<Role>>> signature_of(Manifest manifest) {
+// Each parameter's size, and whether it points at an input.
+std::vector<std::pair<u32, bool>> outline_of(Manifest manifest) {
   manifest.workload.baseline_launches.clear();
   const Case first = given_cases(manifest, 0).front();
-  std::vector<std::tuple<u32, Type, std::optional<Role>>> signature;
+  std::vector<std::pair<u32, bool>> outline;
   for (const Argument& argument : first.launches[0].arguments)
-    for (const Field& field : argument.fields) {
-      const Buffer* buffer = field.buffer ? &first.buffers[*field.buffer] : nullptr;
-      signature.emplace_back(argument.size, buffer != nullptr ? buffer->type : field.type,
-                             buffer != nullptr ? std::optional(buffer->role) : std::nullopt);
-    }
-  return signature;
+    outline.emplace_back(argument.size,
+                         std::ranges::any_of(argument.fields, [&](const Field& field) {
+                           return field.buffer && first.buffers[*field.buffer].role == Role::in;
+                         }));
+  return outline;
 }
 
-// With no names to match, the same parameters are taken to mean the same arguments.
+bool names_nothing(const Workload& workload) {
+  return workload.sizes.empty() && workload.buffers.empty() && workload.launches.size() == 1;
+}
+
+// With no names to match, parameters of the same sizes are taken to mean the same arguments, unless
+// the inputs have changed places.
 bool takes_candidates_arguments(const Manifest& candidate, const Manifest& baseline) {
-  const Workload& own = baseline.workload;
-  return own.sizes.empty() && own.buffers.empty() && own.launches.size() == 1 &&
-         candidate.workload.launches.size() == 1 &&
-         signature_of(candidate) == signature_of(baseline);
+  if (!names_nothing(baseline.workload) || candidate.workload.launches.size() != 1) return false;
+  const auto ours = outline_of(candidate), theirs = outline_of(baseline);
+  const auto size = &std::pair<u32, bool>::first;
+  return std::ranges::equal(ours, theirs, {}, size, size) &&
+         (ours == theirs || !std::ranges::is_permutation(ours, theirs));
 }
 
 // A size with one value on each side, such as a tile's, may differ. A list serves both sides.
@@ -46,7 +51,10 @@ void merge_sizes(Workload& workload, const std::vector<SizeValues>& sizes) {
 }  // namespace
 
 void borrow_call(Manifest& candidate, const Manifest& baseline) {
-  if (!baseline.has_arguments()) return;
+  if (!baseline.has_arguments() || names_nothing(baseline.workload)) return;
+  candidate.script = baseline.script;
+  if (!candidate.tolerance.rtol) candidate.tolerance.rtol = baseline.tolerance.rtol;
+  if (!candidate.tolerance.atol) candidate.tolerance.atol = baseline.tolerance.atol;
   LaunchText own = candidate.workload.launches[0];
   const std::vector<SizeValues> own_sizes = candidate.workload.sizes;
   Workload& workload = candidate.workload = baseline.workload;

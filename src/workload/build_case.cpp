@@ -62,7 +62,9 @@ class CaseBuilder {
  private:
   Launch launch(const LaunchText& text) {
     Launch result{text.entry, evaluate_geometry(text, sizes_)};
+    if (text.block && !text.block->place.starts_with("--")) result.shape_place = text.block->place;
     if (!text.arguments) return result;
+    result.place = text.place;
     Scope scope{.sizes = sizes_,
                 .files = files_,
                 .buffers = case_.buffers,

@@ -100,6 +100,7 @@ struct Launch {
   std::string entry;        // empty for the side's own kernel
   GeometryChoice geometry;  // nothing is open by the time that it runs, but the shared memory: 0
   std::vector<Argument> arguments;
+  std::string place, shape_place;  // where a manifest gave its arguments and its block, for errors
 };
 
 struct Size {

@@ -37,6 +37,7 @@ struct GivenArgument {
   std::optional<Argument> argument;  // a full spec, whose fields index `buffers`
   std::vector<Buffer> buffers;
   bool is_optional = false;  // a size that other specs use, which need not name a parameter
+  std::string place;
 };
 
 // An output's right values, from a .npy file.

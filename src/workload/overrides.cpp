@@ -137,6 +137,7 @@ class Overrider {
     }
     if (positional_.empty()) return;
     only_launch("--arg").arguments = positional_;
+    only_launch("--arg").place = "--arg";
     manifest.workload.single_arguments.clear();
     manifest.place = "--arg";
   }

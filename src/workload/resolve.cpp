@@ -67,7 +67,8 @@ void resolve_partial_call(Manifest& manifest) {
     add({.parameter = name,
          .spec = fmt::format("{}={}", name, value),
          .number = std::to_string(value),
-         .is_optional = is_used_in_arithmetic(workload, name)});
+         .is_optional = is_used_in_arithmetic(workload, name),
+         .place = std::ranges::find(workload.sizes, name, &SizeValues::name)->values[0].place});
   for (const Text& text : workload.single_arguments)
     add(parse_single_argument(text, sizes, workload.files));
 }

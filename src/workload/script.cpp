@@ -5,6 +5,7 @@
 #include <deque>
 #include <lua.hpp>
 
+#include "workload/inputs.hpp"
 #include "workload/sandbox.hpp"
 
 namespace workbench::workload {
@@ -74,7 +75,15 @@ void set_shape(lua_State* lua, const char* name, device::Dim3 shape) {
   lua_setglobal(lua, name);
 }
 
+void check_is_free(lua_State* lua, const std::string& name) {
+  if (lua_getglobal(lua, name.c_str()) != LUA_TNIL)
+    luaL_error(lua, "`%s` is taken in Lua, so give that size or buffer another name", name.c_str());
+  lua_pop(lua, 1);
+}
+
 void set_constants(lua_State* lua, const Case& which) {
+  for (const Size& size : which.sizes) check_is_free(lua, size.name);
+  for (const Buffer& buffer : which.buffers) check_is_free(lua, buffer.name);
   if (which.launches.size() == 1) {
     const GeometryChoice& geometry = which.launches[0].geometry;
     if (geometry.grid) set_shape(lua, "grid", *geometry.grid);
@@ -95,8 +104,14 @@ class Evaluation {
         outputs_[at].unwritten.assign(which.buffers[at].count, true);
   }
 
-  void run(lua_State* lua) {
+  void prepare(lua_State* lua) {
     if (lua_getglobal(lua, "prepare") == LUA_TFUNCTION) call(lua);
+  }
+  // In the order of the arguments; empty where there is no `prepare`.
+  const std::deque<Bytes>& prepared_structs() const { return structs_; }
+
+  void run(lua_State* lua) {
+    prepare(lua);
     if (lua_getglobal(lua, "reference") != LUA_TFUNCTION)
       luaL_error(lua, "there is no `function reference(...)` that takes the kernel's parameters");
     is_preparing_ = false;
@@ -148,8 +163,9 @@ class Evaluation {
       Bytes& bytes = structs_.emplace_back();
       for (const Field& field : argument.fields) bytes.push_back(static_cast<u8>(field.bits));
       const std::string& label = labels_.emplace_back(fmt::format("argument {}", position));
-      return push_view(lua, {label.c_str(), Type::u8, bytes.size(), bytes,
-                             "passed by value, so its spec alone sets it"});
+      return push_view(
+          lua, {label.c_str(), Type::u8, bytes.size(), bytes,
+                is_preparing_ ? nullptr : "passed by value, so only `prepare` can write it"});
     }
     lua_newtable(lua);
     for (std::size_t i = 0; i < argument.fields.size(); ++i) {
@@ -183,6 +199,31 @@ class Evaluation {
 };
 
 }  // namespace
+
+void prepare_structs(const Script& script, Case& which, double timeout_s) {
+  const auto is_bytes = [](const Argument& argument) {
+    return argument.is_struct && argument.is_plain_bytes() && argument.size > 1;
+  };
+  if (which.launches.size() != 1 || std::ranges::none_of(which.launches[0].arguments, is_bytes))
+    return;
+  std::vector<Bytes> inputs = initial_contents(which);
+  Evaluation evaluation(which, inputs);
+  run_sandboxed(
+      script, which.seed, timeout_s, [&](lua_State* lua) { set_constants(lua, which); },
+      [&](lua_State* lua) { evaluation.prepare(lua); });
+  if (evaluation.prepared_structs().empty()) return;
+  for (auto* launches : {&which.launches, &which.baseline_launches}) {
+    auto next = evaluation.prepared_structs().begin();
+    for (Launch& launch : *launches)
+      for (Argument& argument : launch.arguments) {
+        if (!is_bytes(argument) || next == evaluation.prepared_structs().end() ||
+            next->size() != argument.size)
+          continue;
+        for (Field& field : argument.fields) field.bits = (*next)[field.offset];
+        ++next;
+      }
+  }
+}
 
 Outputs run_script(const Script& script, const Case& which, std::vector<Bytes>& inputs,
                    double timeout_s) {

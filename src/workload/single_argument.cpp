@@ -56,7 +56,10 @@ std::optional<std::pair<std::string, Text>> split_single_argument(const Text& te
 GivenArgument parse_single_argument(const Text& text, const std::vector<Size>& sizes,
                                     LoadedFiles& files) {
   const auto [parameter, value] = split_single_argument(text).value();
-  GivenArgument given{.parameter = parameter, .spec = text.text, .role = parse_role(value.text)};
+  GivenArgument given{.parameter = parameter,
+                      .spec = text.text,
+                      .role = parse_role(value.text),
+                      .place = text.place};
   if (given.role) return given;
   if (is_whole_spec(value.text)) {
     const auto keep = [&](Buffer buffer) {

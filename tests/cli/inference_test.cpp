@@ -168,7 +168,7 @@ TEST(Inference, OneArgumentIsGivenAndTheRestFollowsItInEachFileOfAFolder) {
   const Json suite = run_emulated(Words{"d", "--arg", "n=1000"} + against_o0).json();
   std::set<std::string> names;
   for (const Json& record : suite["kernels"].items()) {
-    names.insert(record["kernel"].string());
+    names.insert(record["full_name"].string());
     EXPECT_TRUE(has_verdict(record, "PASS"));
     EXPECT_CONTAINS(join(launch_of(record), " "), "32[1000]");
     EXPECT_CONTAINS(join(launch_of(record), " "), "--arg s32=1000");
@@ -186,7 +186,7 @@ TEST(Inference, AMismatchInAHeaderNamesTheStoreAndItsThread) {
   const Words pair = {"new.cuh", "--baseline", "old.cuh", "--arg", "n=1000"};
   const Json record = run_emulated(pair).json(), finding = record["finding"];
   EXPECT_TRUE(has_verdict(record, "WRONG"));
-  EXPECT_EQ(record["kernel"].string(), "new:scale");
+  EXPECT_EQ(record["full_name"].string(), "new:scale");
   EXPECT_EQ(record["mismatch"]["total"].integer(), 1000);
   EXPECT_EQ(finding["kind"].string(), "mismatch");
   EXPECT_EQ(finding["line"].integer(), 4);
