@@ -78,11 +78,8 @@ Survey Surveyor::survey(device::Launch launch, std::span<const SurveyedBuffer> b
   return survey_once(launch, buffers, options);
 }
 
-Survey Surveyor::survey_once(const device::Launch& launch, std::span<const SurveyedBuffer> buffers,
-                             const SurveyOptions& options) const {
-  Survey survey;
-  Watch watch(kernel_->program, buffers, options.finds_races,
-              !may_order_itself_ && !options.only_block, survey);
+void Surveyor::run(const device::Launch& launch, const SurveyOptions& options, Watch& watch,
+                   Survey& survey) const {
   try {
     check_launch(*kernel_, launch);
     GlobalMemory variables = *variables_;
@@ -94,6 +91,22 @@ Survey Surveyor::survey_once(const device::Launch& launch, std::span<const Surve
     survey.shared_bytes = std::max(block.shared_reach, static_end) - static_end;
   } catch (const Fault& fault) {
     survey.fault = fault;
+  }
+}
+
+Survey Surveyor::survey_once(const device::Launch& launch, std::span<const SurveyedBuffer> buffers,
+                             const SurveyOptions& options) const {
+  Survey survey;
+  Watch watch(kernel_->program, buffers, options.finds_races,
+              !may_order_itself_ && !options.only_block, survey);
+  run(launch, options, watch, survey);
+  // Unrolled loops clamp an index to load without a branch, and then drop the value.
+  if (Watch::Loads loads = watch.racing_loads(); !loads.empty() && !survey.fault) {
+    Survey other;
+    Watch spoiler(kernel_->program, buffers, false, true, other);
+    spoiler.spoil(std::move(loads));
+    run(launch, options, spoiler, other);
+    if (!other.fault && watch.has_same_content(spoiler)) survey.conflict.reset();
   }
   watch.finish(options.find_writer);
   return survey;

@@ -41,7 +41,8 @@ struct Survey {
   std::vector<Footprint> buffers;      // up to the fault, if there is one
   std::optional<device::Fault> fault;  // a timeout at the limit of instructions
   // The first two threads that touch the same global bytes, one changing them, with nothing to
-  // order them. It is not looked for in a kernel with fences or volatile accesses.
+  // order them. A load whose value has no effect is excused. It is not looked for in a kernel with
+  // fences or volatile accesses.
   std::optional<device::Fault> conflict;
   bool is_free_of_conflicts = false;  // all its accesses were searched for one
   bool is_starved = false;  // it read shared memory that its block never wrote, early or late
@@ -73,6 +74,7 @@ struct SurveyOptions {
 
 struct LoadedKernel;
 class GlobalMemory;
+class Watch;
 
 // Any thread may survey with it.
 class Surveyor {
@@ -90,6 +92,8 @@ class Surveyor {
   bool has_barrier() const;
 
  private:
+  void run(const device::Launch& launch, const SurveyOptions& options, Watch& watch,
+           Survey& survey) const;
   Survey survey_once(const device::Launch& launch, std::span<const SurveyedBuffer> buffers,
                      const SurveyOptions& options) const;
 

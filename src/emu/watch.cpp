@@ -102,14 +102,15 @@ device::Site Watch::site_of(const Access& access) const {
 
 // The lanes of a warp count as ordered, but for those of one store: machine code keeps no trace of
 // __syncwarp.
-void Watch::check_order(const Accessor& who, const Access& now, const Access& earlier,
+bool Watch::check_order(const Accessor& who, const Access& now, const Access& earlier,
                         std::string_view verb, std::string_view earlier_verb) {
-  if (!earlier.is_set || survey_.conflict) return;
+  if (!earlier.is_set) return true;
   const bool is_other_warp = now.thread / warp_size != earlier.thread / warp_size;
   const bool is_same_store = now.serial != 0 && now.serial == earlier.serial;
   if (now.block == earlier.block &&
       (now.epoch != earlier.epoch || !(is_other_warp || is_same_store)))
-    return;
+    return true;
+  if (survey_.conflict) return false;
   block_threads_ = who.warp.grid.block_shape.count();
   const device::Site other = site_of(earlier);
   try {
@@ -123,6 +124,29 @@ void Watch::check_order(const Accessor& who, const Access& now, const Access& ea
   } catch (const device::Fault& fault) {
     survey_.conflict = fault;
   }
+  return false;
+}
+
+void Watch::note_racing_load(const Access& load) {
+  racing_loads_.emplace(load.block, load.thread, load.step);
+}
+
+Place Watch::read_spoiled(Place place, u32 size) {
+  auto* const bytes = reinterpret_cast<u8*>(lenient_.value.data());
+  for (u32 i = 0; i < size; ++i) bytes[i] = place.bytes[i] ^ 0x15;
+  place.bytes = bytes;
+  return place;
+}
+
+bool Watch::has_same_content(const Watch& other) const {
+  const auto is_same = [](const Page& ours, const Page& theirs) {
+    return ours.number == theirs.number && ours.stored == theirs.stored &&
+           ours.bytes == theirs.bytes;
+  };
+  return std::ranges::equal(memories_, other.memories_,
+                            [&](const Memory& ours, const Memory& theirs) {
+                              return std::ranges::equal(ours.pages, theirs.pages, is_same);
+                            });
 }
 
 Place Watch::read_shared(const Place& place, u32 size) {
@@ -145,10 +169,12 @@ Place Watch::read(const Accessor& who, const Place& place, u32 size) {
   footprint.reads_own_values |= (mask & page_->stored[word]) != 0;
   if (!finds_conflicts_ || !buffers_[buffer_].may_be_written) return place;
   const Access now = access_of(who);
+  if (spoiled_.contains({now.block, now.thread, now.step})) return read_spoiled(place, size);
   for (History& history : located_histories(size)) {
     // A block that repeats the value has it for its own readers, but not for another block's.
-    if (history.store.changed || (history.was_changed && history.store.block != now.block))
-      check_order(who, now, history.store, "reads", "wrote");
+    if ((history.store.changed || (history.was_changed && history.store.block != now.block)) &&
+        !check_order(who, now, history.store, "reads", "wrote"))
+      note_racing_load(now);
     // Of two readers, the one from another block stays unordered for ever.
     if (!history.load.is_set ||
         (history.load.block == now.block && history.load.epoch != now.epoch))
@@ -193,8 +219,8 @@ void Watch::write(const Accessor& who, const Place& place, u32 size, const Store
                               granule) != 0;
     at += granule;
     if (finds_conflicts_ && now.changed) {
-      check_order(who, now, history.store, "writes", "wrote");
-      check_order(who, now, history.load, "writes", "read");
+      has_store_conflict_ |= !check_order(who, now, history.store, "writes", "wrote");
+      if (!check_order(who, now, history.load, "writes", "read")) note_racing_load(history.load);
     }
     history.store = now;
     history.was_changed |= now.changed;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <set>
 #include <unordered_map>
 
 #include "emu/instructions/access.hpp"
@@ -34,6 +35,13 @@ class Watch {
   bool read_all(u32 high_word, const Row& offsets, u32 size, u8* elements);
 
   void cover(u32 first_step, u32 count) { std::fill_n(&survey_.executed[first_step], count, 1); }
+  // Loads that race with a store, each as its block, thread and step. Empty where two stores race.
+  using Loads = std::set<std::tuple<u64, u16, u32>>;
+  Loads racing_loads() const { return has_store_conflict_ ? Loads{} : racing_loads_; }
+  // Has these loads return other values from buffers that are written.
+  void spoil(Loads loads) { spoiled_ = std::move(loads); }
+  bool has_same_content(const Watch& other) const;
+
   void finish_block(Block& block);
   void finish(std::optional<SurveyOptions::Byte> find_writer);
 
@@ -75,10 +83,13 @@ class Watch {
   bool is_located(const Place& place) const;
   std::span<History> located_histories(u32 size);
   Access access_of(const Accessor& who) const;
-  void check_order(const Accessor& who, const Access& now, const Access& earlier,
+  // False for a conflict.
+  bool check_order(const Accessor& who, const Access& now, const Access& earlier,
                    std::string_view verb, std::string_view earlier_verb);
   device::Site site_of(const Access& access) const;
   Place read_shared(const Place& place, u32 size);
+  Place read_spoiled(Place place, u32 size);
+  void note_racing_load(const Access& load);
 
   const Program& program_;
   std::span<const SurveyedBuffer> buffers_;
@@ -96,6 +107,8 @@ class Watch {
   std::tuple<const Warp*, u32, unsigned> last_store_;  // its warp, step and lane
   std::vector<u32> early_reads_;                       // of shared memory, in this block
   Stored lenient_;
+  Loads racing_loads_, spoiled_;
+  bool has_store_conflict_ = false;
 };
 
 }  // namespace workbench::emu

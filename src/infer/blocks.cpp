@@ -106,7 +106,7 @@ struct Fit {
 class BlockSearch {
  public:
   BlockSearch(const Prober& prober, Learned& learned)
-      : prober_(prober),
+      : prober_(prober.hasty()),
         call_(prober.call()),
         kernel_(prober.kernel()),
         learned_(learned),
@@ -288,7 +288,7 @@ class BlockSearch {
     return footprint.touched.runs.empty() ? 0 : footprint.touched.runs[0].begin;
   }
 
-  const Prober& prober_;
+  const Prober prober_;
   const Call& call_;
   const Kernel& kernel_;
   Learned& learned_;

@@ -115,8 +115,9 @@ Case fill_case(const Call& call, const Contents& contents, const Draw& draw, u64
     if (slot.atomic != Slot::Atomic::none) {
       fill_accumulator(buffer, slot.atomic);
     } else if (is_float(buffer.type)) {
-      fill_floats(buffer, contents.uses[at], draw.fill, slot.is_read && is_first_float, at);
-      is_first_float &= !slot.is_read;
+      const bool is_input = slot.is_read && !contents.uses[at].is_overwritten;
+      fill_floats(buffer, contents.uses[at], draw.fill, is_input && is_first_float, at);
+      is_first_float &= !is_input;
     } else if (is_index(slot)) {
       fill_indices(buffer, call, slot, draw);
     } else if (buffer.type == Type::boolean) {

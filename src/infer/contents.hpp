@@ -38,6 +38,7 @@ struct BufferUse {
   bool needs_positive = false;  // as a logarithm or a root does
   bool is_loose = false;        // where it is touched depends on the data, so it gets room to spare
   bool may_be_workspace = false;
+  bool is_overwritten = false;  // before it is read, so its values have no effect
 };
 
 struct Contents {

@@ -115,6 +115,10 @@ class Matcher {
     const bool suits_oracle = blocks_.held_at(block) != nullptr;
     if (failed.outcome == Outcome::misaligned) return suits_oracle || is_usual(block);
     if (!is_usual(block) || failed.outcome == Outcome::unfit) return false;
+    // In another grid, its blocks are meant to give other results.
+    if (pairing_.has_partial_results && failed.outcome == Outcome::differs &&
+        !has_same_launch(failed))
+      return false;
     if (!has_several_warps(right.geometry.block) &&
         (failed.outcome == Outcome::race ||
          candidate_.prober.kernel().program.surveyor->has_barrier()))

@@ -8,7 +8,8 @@
 namespace workbench::infer {
 namespace {
 
-constexpr u64 most_block_instructions = 400'000, most_grid_instructions = 8'000'000;
+constexpr u64 most_hasty_instructions = 400'000, most_block_instructions = 1'000'000,
+              most_grid_instructions = 8'000'000;
 constexpr u64 most_input_bytes = 32 << 20;
 
 void copy_page(const Bytes& content, u64 offset, std::span<u8> page) {
@@ -54,6 +55,12 @@ Prober::Prober(const Call& call, const Kernel& kernel)
         std::copy_n(page.begin(), std::min(page.size(), bytes.size() - done), &bytes[done]);
     };
   }
+}
+
+Prober Prober::hasty() const {
+  Prober copy = *this;
+  copy.block_instructions_ = most_hasty_instructions;
+  return copy;
 }
 
 void Prober::allow_long_blocks() { block_instructions_ = most_grid_instructions; }

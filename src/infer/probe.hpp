@@ -38,6 +38,8 @@ class Prober {
   Survey survey(const Case& which, const workload::Geometry& geometry) const;
   Survey survey_on_ones(const Case& which, const workload::Geometry& geometry) const;
 
+  // One that gives up so early that, where it does not, a size can still be doubled for this one.
+  Prober hasty() const;
   // For sizes that fill a GPU, where a single block may take long.
   void allow_long_blocks();
 

@@ -71,13 +71,35 @@ u64 find_ceiling(const Prober& prober, const LaunchRule& rule, Values values, st
   return ceiling;
 }
 
+// A bound that is a product of many sizes overflows at large ones, and then looks like none.
+bool may_hide_bound(const Call& call, const Learned& learned) {
+  double product = 1;
+  bool has_hidden_extent = false;
+  for (std::size_t i = 0; i < learned.point.size(); ++i) {
+    const Number& number = call.numbers[i];
+    if (number.is_count() && !number.is_hidden() && !number.given)
+      product *= static_cast<double>(learned.point[i]);
+    for (const AxisRule& axis : learned.rules[0].axes)
+      has_hidden_extent |= number.is_hidden() && axis.kind == AxisRule::Kind::unguarded &&
+                           axis.formula.exponents[i] != 0;
+  }
+  return has_hidden_extent && product > 1 << 28;
+}
+
+Learned learn_with_bound(const Prober& oracle, u64 scale, const Values* start) {
+  Learned learned = learn_kernel(oracle, scale, nullptr, start);
+  if (learned.rules.empty() || !may_hide_bound(oracle.call(), learned)) return learned;
+  Learned small = learn_kernel(oracle, scales[2]);
+  return !small.rules.empty() && !small.rules[0].has_unguarded_axis() ? small : learned;
+}
+
 // With many sizes, their product soon overflows a kernel's 32-bit index.
 std::optional<Measure> learn_within_range(const Prober& oracle, Learned& learned,
                                           const Values* start) {
   constexpr u64 most_threads = 1 << 28, most_bytes = 1 << 30;
   for (const u64 scale : scales) {
     const Values before = scale == scales[0] ? Values{} : learned.point;
-    learned = learn_kernel(oracle, scale, nullptr, scale == scales[0] ? start : nullptr);
+    learned = learn_with_bound(oracle, scale, scale == scales[0] ? start : nullptr);
     if (learned.rules.empty()) break;
     if (learned.point == before) continue;
     auto usual = measure(oracle, learned.rules[0], learned.point);

@@ -23,6 +23,7 @@ void learn_uses(const Prober& oracle, const OracleCase& made, Contents& contents
     const emu::Footprint& footprint = made.survey.buffers[at];
     BufferUse& use = contents.uses[at];
     use.is_loose = !on_ones.fault && on_ones.buffers[at].touched != footprint.touched;
+    use.is_overwritten = footprint.stored.bytes > 0 && !footprint.reads_old_values;
     if (memory.has_given_role) continue;
     const bool is_stored = footprint.stored.bytes > 0, is_touched = footprint.touched.bytes > 0;
     if (!is_touched && !memory.slot.is_used && memory.is_written_by_candidate)

@@ -139,6 +139,47 @@ TEST(Manifest, SeveralLaunchesAreCheckedForEverySize) {
   EXPECT_EQ(exit_code({"no_tail.toml", "--size", "N=32,96"}), 0);
 }
 
+constexpr std::string_view fill = R"(struct Pair { int value, n; };
+__global__ void fill(int* y, Pair pair) { if (const int i = blockIdx.x * 32 + threadIdx.x; i < pair.n) y[i] = pair.value; }
+)";
+
+TEST(Manifest, PrepareWritesAStructThatIsPassedByValue) {
+  write_file("k.cu", fill);
+  write_file("k.toml", R"(grid = 1
+block = 32
+args = ["out:s32[32]", "bytes=0000000020000000"]
+reference = """function prepare(y, pair) pair[0] = 5 end
+function reference(y, pair) for i = 0, pair[4] - 1 do y[i] = 5 end end""")");
+  EXPECT_EQ(exit_code({"k.toml"}), 0);
+}
+
+TEST(Manifest, ABaselineThatNamesNothingGetsTheCandidatesArguments) {
+  write_file("k.cu", fill);
+  write_file("k.toml", "grid = 1\nblock = 32\nargs = ['out:s32[32]', '{s32=1, s32=32}']");
+  EXPECT_EQ(exit_code({"k.cu", "--baseline", "k.toml", "--grid", "1", "--block", "32", "--arg",
+                       "inout:u32[20]", "--arg", "{u32=7, u32=20}"}),
+            0);
+}
+
+TEST(Manifest, TheBaselinesGridMayUseASize) {
+  write_file("k.cu", fill);
+  write_file("k.toml",
+             "sizes.N = [32, 96]\ngrid = 3\nblock = 32\nargs = ['out:s32[N]', '{s32=1, s32=N}']");
+  EXPECT_EQ(exit_code({"k.toml", "--baseline-grid", "N / 32"}), 0);
+  EXPECT_EQ(exit_code({"k.toml", "--baseline-grid", "1"}), 1);
+}
+
+TEST(Manifest, AMistakeThatOnlyTheKernelShowsHasItsLine) {
+  write_file("k.cu", fill);
+  for (const char* text :
+       {"\nsizes.rowz = 5", "\nargs = ['tmpp=scratch']", "\nargs = ['n=99999999999']",
+        "args = ['out:s32[1]', '{s32=1, s32=1}']\nblock = 2000",
+        "args = ['out:s32[1]', '{s32=1, s32=1}']\nbaseline.args = ['out:s32[1]']"}) {
+    write_file("k.toml", text);
+    EXPECT_CONTAINS(run("k.toml").err, "k.toml:2") << text;
+  }
+}
+
 TEST(Manifest, TheBaselineMayBeCalledOtherwise) {
   const std::string call = "entry = 'sum_serially'\nblock = 1\nargs = ['x', 's32=N', 'total']\n";
   write_file("old.toml", "source = 'sums.cuh'\n" + call +

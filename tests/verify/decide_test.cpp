@@ -31,6 +31,7 @@ Observation faulty(Kind kind) { return {.failure = fault(kind)}; }
 const Observation right{all(1)}, one_off{starting_with({2})}, silent{all(unwritten)},
     with_gap{starting_with({unwritten})}, overflowing{starting_with({infinity})},
     last_bit_off{starting_with({1 + 0x1p-23})}, second_off{starting_with({}, 2)},
+    searched{.outputs = all(1), .is_free_of_conflicts = true},
     conflicting{.outputs = all(1), .conflict = fault(Kind::race)},
     overrun = faulty(Kind::out_of_bounds), racing = faulty(Kind::race);
 const Outputs ones = all(1), twos = all(2), no_reach;
@@ -245,7 +246,12 @@ TEST(DecideCase, AnEditMendsOnlyByRunningCleanly) {
 
 TEST(DecideCase, AGlobalConflictCountsOnlyAgainstABaselineWithNone) {
   check({
-      {"the candidate's", conflicting, {.baseline = &right}, inferred_edit, {wrong, Kind::race}},
+      {"the candidate's", conflicting, {.baseline = &searched}, inferred_edit, {wrong, Kind::race}},
+      {"not looked for in the baseline",
+       conflicting,
+       {.baseline = &right},
+       inferred_edit,
+       undecided("could not be searched")},
       {"both, as given", conflicting, {.baseline = &conflicting}, edit, passes("baseline")},
       {"both, as inferred",
        conflicting,
