@@ -156,6 +156,19 @@ class BlockSearch {
     return fits;
   }
 
+  // The point with one size larger, by the least factor that does it.
+  std::optional<Values> enlarged(const auto& is_enough) const {
+    for (const u64 factor : {4, 32, 256})
+      for (const std::size_t i : open_counts(call_)) {
+        Values larger = point_;
+        larger[i] *= factor;
+        if (!call_.numbers[i].is_hidden() &&
+            larger[i] <= all_bits(call_.numbers[i].slot.type) / 4 && is_enough(larger))
+          return larger;
+      }
+    return std::nullopt;
+  }
+
   // Enlarges the sizes until each axis has several blocks with work. False where they had already.
   bool spread_out(const Fit& fit) {
     const Activity activity = Activity::of(fit.survey);
@@ -167,15 +180,7 @@ class BlockSearch {
                                  reads_without_storing(prober_, activity, values, fit.block, axis));
       };
       if (!kernel_.signature.block_axes[axis] || has_several(point_)) continue;
-      for (const u64 factor : {4, 32, 256})
-        for (const std::size_t i : open_counts(call_)) {
-          Values larger = point_;
-          larger[i] *= factor;
-          if (!call_.numbers[i].is_hidden() &&
-              larger[i] <= all_bits(call_.numbers[i].slot.type) / 4 && has_several(larger) &&
-              !has_several(point_))
-            point_ = larger;
-        }
+      if (const auto larger = enlarged(has_several)) point_ = *larger;
     }
     return point_ != before;
   }
@@ -206,7 +211,7 @@ class BlockSearch {
     std::ranges::stable_sort(fits, {}, [&](const Fit& fit) {
       const u64 reduced = stores_little(call_, fit.survey, fit.block) ? bytes_read(fit.survey) : 0;
       return std::tuple(fit.survey.is_starved, ~bytes_written(fit.survey), ~reduced,
-                        fit.block.count());
+                        std::max<u64>(fit.block.count(), 32));
     });
     std::vector<Fit> best;
     for (const Fit& fit : fits) {

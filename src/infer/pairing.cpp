@@ -26,6 +26,14 @@ bool write_alike(const Survey& first, const Survey& second) {
   return std::ranges::equal(first.buffers, second.buffers, {}, written, written);
 }
 
+// Whether its shared arrays hold this block and none twice as large, as their author's would.
+bool is_sized_for(const Attempt& tried, const std::vector<Attempt>& attempts) {
+  return !tried.survey.fault && std::ranges::any_of(attempts, [&](const Attempt& other) {
+    return other.geometry.block.count() == 2 * tried.geometry.block.count() && other.survey.fault &&
+           other.survey.fault->cause == Cause::beyond_shared_memory;
+  });
+}
+
 bool reaches_just_beyond(const Survey& survey, const OracleCase& made) {
   bool is_beyond = false;
   for (std::size_t at = 0; at < survey.buffers.size(); ++at) {
@@ -105,7 +113,8 @@ class Matcher {
   }
 
   // Whether a block that it fails in is one that it must be right for, going by one that it is.
-  bool must_be_right(const Attempt& failed, const Attempt& right) const {
+  bool must_be_right(const Attempt& failed, const Attempt& right,
+                     const std::vector<Attempt>& attempts) const {
     const Dim3 block = failed.geometry.block;
     const Signature& signature = candidate_.prober.kernel().signature;
     for (std::size_t axis = 0; axis < 3; ++axis)
@@ -123,6 +132,9 @@ class Matcher {
         (failed.outcome == Outcome::race ||
          candidate_.prober.kernel().program.surveyor->has_barrier()))
       return true;
+    if (suits_oracle && !blocks_.depends_on_block() &&
+        block.count() > right.geometry.block.count() && is_sized_for(failed, attempts))
+      return true;
     constexpr u64 small_edit = 16;
     return suits_oracle && has_same_launch(right) && has_same_frame() &&
            instructions_apart() <= small_edit &&
@@ -135,9 +147,15 @@ class Matcher {
     pairing_.pairs.push_back(pair_of(right));
     for (const Attempt& tried : attempts) {
       if (!candidate_.learned.has_free_block) break;
-      const bool is_held = tried.matches() || must_be_right(tried, right);
+      const bool is_held = tried.matches() || must_be_right(tried, right, attempts);
       if (is_held && &tried != &right) pairing_.pairs.push_back(pair_of(tried));
-      if (is_held || is_usual(tried.geometry.block))
+      const bool has_oracle =
+          !blocks_.depends_on_block() || blocks_.held_at(tried.geometry.block) != nullptr;
+      if (!tried.survey.fault && !pairing_.mended &&
+          std::ranges::count(oracle_.learned.misaligned_blocks, tried.geometry.block) > 0)
+        pairing_.mended = {verify::Kind::misaligned, "a misaligned access in a block of " +
+                                                         format_dim3(tried.geometry.block)};
+      if (is_held || (is_usual(tried.geometry.block) && has_oracle))
         (is_held ? kept : passed_over).push_back(format_dim3(tried.geometry.block));
       fails_wider |=
           !is_held && tried.outcome == Outcome::differs && is_usual(tried.geometry.block);
@@ -178,6 +196,10 @@ class Matcher {
   bool is_its_launch(const Attempt& tried, const std::vector<Attempt>& attempts) const {
     if (tried.survey.fault) return false;
     const Rehearsal& against = *tried.against;
+    // One block with a thread for each element has no other launch.
+    if (tried.rule->block.width && candidate_.prober.kernel().signature.block_axes == Axes{} &&
+        !pairing_.has_partial_results)
+      return true;
     const auto is_alike = [&](const Attempt& other) {
       return !other.survey.fault && write_alike(other.survey, tried.survey);
     };

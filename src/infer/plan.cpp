@@ -47,9 +47,11 @@ class Planner {
                              ground->round, request_.manifest.tolerance);
     if (pairing_.pairs.empty()) return std::nullopt;
 
+    if (ground->racing && is_edit()) weigh_race(*ground->racing);
+
     std::vector<DrawnCase> draws;
     // One that has mixed up its sizes shows its launch where they are all equal.
-    if (!pairing_.doubt.empty() && drawer.open_sizes().size() > 1) {
+    if (!pairing_.doubt.empty() && !pairing_.mended && drawer.open_sizes().size() > 1) {
       const Values equal = drawer.equal(ground->round);
       Pairing other =
           pair_launches(oracle, &candidate, problem_, maker_, equal, request_.manifest.tolerance);
@@ -73,6 +75,24 @@ class Planner {
 
  private:
   bool is_edit() const { return request_.is_edit && request_.baseline; }
+
+  // A baseline that has mixed up its sizes races at some, and is merely wrong at the others.
+  void weigh_race(const Values& values) {
+    const Pair& pair = pairing_.pairs[0];
+    auto made = maker_.make({values}, *pair.oracle);
+    const auto geometry = made ? candidate_geometry(pair, *made, {values}) : std::nullopt;
+    if (!geometry || !made->survey.conflict ||
+        !candidate_.survey(made->which, *geometry).is_free_of_conflicts)
+      return;
+    const std::string sizes = describe_sizes(made->which);
+    pairing_.mended = {verify::Kind::race,
+                       fmt::format("for {} it has {}", sizes, made->survey.conflict->what())};
+    if (!pairing_.has_match)
+      pairing_.doubt = fmt::format(
+          "for {} the baseline has a race that the candidate has not, so it may be the one that is "
+          "wrong; add a reference",
+          sizes);
+  }
 
   void note_limits(Plan& plan) const {
     const Pair& pair = pairing_.pairs[0];

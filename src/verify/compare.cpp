@@ -108,14 +108,19 @@ std::optional<Difference> compare_buffer(const Buffer& buffer, const Output& got
                                                              float_value(type, theirs), tolerance));
   };
 
-  Difference difference{.fills_gaps = got.unwritten.empty()};
+  Difference difference{.fills_gaps = true};
+  u64 written = 0, got_end = 0, expected_end = 0;
   for (u64 i = 0; i < buffer.count; ++i) {
     if (got.is_written(i) || expected.is_written(i)) ++difference.total;
+    if (got.is_written(i)) ++written, got_end = i + 1;
+    if (expected.is_written(i)) expected_end = i + 1;
     if (agree(i)) continue;
     if (difference.count++ == 0) difference.index = i;
     difference.fills_gaps &= !expected.is_written(i);
   }
   if (difference.count == 0) return std::nullopt;
+  difference.fills_gaps &=
+      written == buffer.count || (written == got_end && difference.index < expected_end);
   difference.got = describe_element(type, got, difference.index);
   difference.expected = describe_element(type, expected, difference.index);
   if (is_float(type))

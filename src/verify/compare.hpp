@@ -28,7 +28,7 @@ struct Difference {
   u64 index = 0;             // of the first
   std::string got, expected;
   std::string tolerance;    // as it was applied; empty for integers
-  bool fills_gaps = false;  // `got` has every element, and differs only where `expected` has none
+  bool fills_gaps = false;  // `got` has no gaps, and differs only where `expected` has none
 };
 
 // The first buffer in which they differ. What one leaves unwritten, the other must too.

@@ -118,10 +118,14 @@ struct Judgement {
       const Rounding rounding = weigh_rounding(which, inputs, candidate.outputs, expected,
                                                *oracle.rounding_reach, rules.closeness, difference);
       if (rounding == Rounding::explains_a_few) return {.notes = {"by rounding alone, " + text}};
-      if (rounding == Rounding::swamps_it)
-        return void_case(text +
-                         ", but the kernel amplifies rounding: the baseline moves as far when the "
-                         "last bits of its inputs do; give tamer inputs, or --rtol");
+      if (rounding == Rounding::swamps_it) {
+        Decision decision =
+            void_case(text +
+                      ", but the kernel amplifies rounding: the baseline moves as far when the "
+                      "last bits of its inputs do; give tamer inputs, or --rtol");
+        decision.amplifies_rounding = true;
+        return decision;
+      }
     }
     if (!rules.possible_workspaces.empty() &&
         !compare(which, candidate.outputs, expected, rules.closeness, rules.possible_workspaces)) {
@@ -258,6 +262,10 @@ Conclusion decide(std::span<const CaseDecision> cases, const Rules& rules) {
   Conclusion conclusion{.passed = static_cast<u32>(std::ranges::count_if(cases, passes))};
   for (const std::size_t choice : {mended, passed, open, failed})
     if (choice < cases.size()) conclusion.shown = choice;
+  // Where rounding drowns the usual inputs, the values of odder ones show nothing either.
+  if (rules.is_inferred && cases[0].decision.amplifies_rounding &&
+      (failed == cases.size() || cases[failed].decision.difference))
+    return {cases[0].decision};
   const CaseDecision& shown = cases[conclusion.shown];
   Decision& decision = conclusion.decision = shown.decision;
   if (passes(shown) && passed == cases.size())

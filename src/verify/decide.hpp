@@ -45,6 +45,7 @@ struct Decision {
   std::optional<Failure> mended;  // a fault of the baseline's that the candidate does not have
   // SKIPPED because the case was no valid one, or rounding drowned it: others may still decide.
   bool is_void = false;
+  bool amplifies_rounding = false;
 };
 
 Decision decide(const Case& which, const Inputs& inputs, const Observation& candidate,

@@ -1,4 +1,4 @@
-#include "support/support.hpp"
+#include "cli/inferred.hpp"
 
 namespace workbench::test {
 namespace {
@@ -11,35 +11,29 @@ Outcome compare(const std::string& edit, const std::string& original,
   return run_workbench(words);
 }
 
-std::vector<std::string> launch_of(const Json& record) {
-  std::vector<std::string> words;
-  for (const Json& word : record["launch"].items()) words.push_back(word.string());
-  return words;
-}
-
 TEST(Edit, ARightOneGetsTheLaunchThatItWasWrittenFor) {
-  const std::array<std::string, 3> cases[] = {
-      {"total_by_128", "total", "--grid 8 --block 128"},
-      {"transpose_in_tiles", "transpose", "--grid 2,2 --block 32,8"},
-      {"transpose_in_a_line", "transpose", "--grid 16 --block 256"},
-      {"sums_by_warps", "sums_of_eight", "--grid 128 --block 256"},
-      {"twice", "twice_in_blocks_of_64", "--baseline-grid 16 --baseline-block 64"},
-      {"twice", "twice_bounded", "--grid 16 --block 64"},
+  const std::array<std::string, 4> cases[] = {
+      {"total_by_128", "total", "1", "--block 128"},
+      {"transpose_in_tiles", "transpose", "32", "--block 32,8"},
+      {"transpose_in_a_line", "transpose", "1", "--baseline-block 16,16"},
+      {"sums_by_warps", "sums_of_eight", "512", "--baseline-grid"},
+      {"twice", "twice_in_blocks_of_64", "1", "--baseline-block 64"},
+      {"twice", "twice_bounded", "1", "--baseline-block 64"},
   };
-  for (const auto& [edit, original, flags] : cases) {
-    const Outcome outcome = compare(edit, original);
-    EXPECT_EQ(outcome.exit_code, 0) << outcome.all();
-    const auto launch = launch_of(outcome.json());
-    EXPECT_CONTAINS(join(launch, " "), flags);
-    EXPECT_EQ(compare(edit, original, launch).exit_code, 0) << "the flags must repeat the run";
+  for (const auto& [edit, original, multiple, flags] : cases) {
+    const Json record = compare(edit, original, {"--multiple-of", multiple}).json();
+    EXPECT_TRUE(has_verdict(record, "PASS"));
+    EXPECT_CONTAINS(join(launch_of(record), " "), flags);
+    EXPECT_EQ(compare(edit, original, launch_of(record)).exit_code, 0)
+        << "the flags must repeat the run";
   }
 }
 
 TEST(Edit, AWrongOneFindsNoLaunchToHideBehind) {
   const std::array<std::string, 3> cases[] = {
-      {"twice_one_too_far", "twice", "element 1000: got"},
+      {"twice_one_too_far", "twice", "out-of-bounds read"},
       {"twice_empty", "twice", "element 0: got nothing written"},
-      {"twice_in_one_block", "twice", "element 256: got nothing written"},
+      {"twice_in_one_block", "twice", "element 1024: got nothing written"},
       {"total_of_half", "total", "element 0: got"},
   };
   for (const auto& [edit, original, reason] : cases) {
@@ -55,7 +49,8 @@ TEST(Edit, AGivenLaunchIsKept) {
 }
 
 TEST(Edit, AnInferredGridFollowsTheBaselinesBlock) {
-  const Outcome outcome = compare("twice", "twice", {"--block", "256", "--baseline-block", "64"});
+  const Outcome outcome =
+      compare("twice", "twice", {"--block", "256", "--baseline-block", "64", "--arg", "n=1024"});
   EXPECT_EQ(outcome.exit_code, 0) << outcome.all();
   EXPECT_CONTAINS(join(launch_of(outcome.json()), " "), "--baseline-grid 16");
 }

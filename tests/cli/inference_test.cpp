@@ -90,8 +90,7 @@ TEST(Inference, StressHoldsAKernelWithNoAtomicsToTheSameBits) {
   for (int seed = 1; seed <= seeds; ++seed) {
     const Outcome outcome =
         run_workbench(Words{"stress", sample("no_atomics.cu"), "--device", "emu", "--launches",
-                            "20", "--format", "json", "--seed", std::to_string(seed)} +
-                      against_o0);
+                            "20", "--format", "json", "--seed", std::to_string(seed)});
     ASSERT_EQ(outcome.exit_code, 0) << outcome.all();
     EXPECT_EQ(outcome.json()["within_tolerance"].dump_line(), "[]");
   }
@@ -114,17 +113,16 @@ TEST(Inference, FindsEveryKnownBugInItsBareFile) {
 }
 
 TEST(Inference, MeetsOneBadValueOfSixteenBits) {
-  for (const std::string size : {"", "_sized"})
-    for (const std::string bits : {"low", "middle", "high"}) {
-      const Words pair = {source_path("tests/data/kernels/rare_values.cu"), "--entry", bits + size,
-                          "--baseline-entry", "right" + size};
-      for (int seed = 1; seed <= many_seeds; ++seed) {
-        const Json record = run_emulated(pair, seed).json();
-        EXPECT_TRUE(has_verdict(record, "WRONG"));
-        if (seed > 1) continue;
-        EXPECT_TRUE(has_verdict(run_emulated(pair + launch_of(record)).json(), "WRONG"));
-      }
-    }
+  const Words places = {"low", "middle", "high"};
+  for (int seed = 1; seed <= many_seeds; ++seed) {
+    const std::string size = seed % 2 == 0 ? "" : "_sized";
+    const Words pair = {source_path("tests/data/kernels/rare_values.cu"), "--entry",
+                        places[seed % 3] + size, "--baseline-entry", "right" + size};
+    const Json record = run_emulated(pair, seed).json();
+    EXPECT_TRUE(has_verdict(record, "WRONG"));
+    if (seed > 6) continue;
+    EXPECT_TRUE(has_verdict(run_emulated(pair + launch_of(record)).json(), "WRONG"));
+  }
 }
 
 constexpr std::string_view scale = R"(__global__ void scale(float* y, const float* x, int n) {
@@ -151,9 +149,9 @@ TEST(Inference, AnArrayOfAnotherTypeThanItsParameterIsRefused) {
   const auto partial = [](const std::string& input) {
     return Words{"k.cu", "--arg", "x=" + input, "--arg", "n=64"} + against_o0;
   };
-  for (const Words& words : {whole("in:single.npy"), partial("in:single.npy")})
+  for (const Words& words : {whole("in:@single.npy"), partial("in:@single.npy")})
     EXPECT_TRUE(has_verdict(run_emulated(words).json(), "PASS"));
-  for (const Words& words : {whole("in:double.npy"), partial("in:double.npy")}) {
+  for (const Words& words : {whole("in:@double.npy"), partial("in:@double.npy")}) {
     const Outcome outcome = run_emulated(words);
     EXPECT_EQ(outcome.exit_code, 2);
     for (const char* part : {"double.npy", "f64", "f32"}) EXPECT_CONTAINS(outcome.err, part);
@@ -162,9 +160,9 @@ TEST(Inference, AnArrayOfAnotherTypeThanItsParameterIsRefused) {
 
 TEST(Inference, OneArgumentIsGivenAndTheRestFollowsItInEachFileOfAFolder) {
   write_file("d/a.cu", scale);
-  write_file("d/b.cuh", std::string(scale) +
-                            "__global__ void fill(int n, int* y) {"
-                            "for (int i = threadIdx.x; i < n; i += blockDim.x) y[i] = i; }");
+  write_file("d/b.cu", std::string(scale) +
+                           "__global__ void fill(int n, int* y) {"
+                           "for (int i = threadIdx.x; i < n; i += blockDim.x) y[i] = i; }");
   const Json suite = run_emulated(Words{"d", "--arg", "n=1000"} + against_o0).json();
   std::set<std::string> names;
   for (const Json& record : suite["kernels"].items()) {

@@ -114,15 +114,14 @@ TEST(Run, InfersACallForEveryKernelOfAFile) {
   for (const Json& record : suite["kernels"].items())
     launches[record["kernel"].string()] = launch_of(record);
   ASSERT_EQ(launches.size(), 7);
-  EXPECT_EQ(launches["saxpy"],
-            "--grid 4 --block 256 --arg u32=1024 --arg f32=0.9 --arg in:f32[16384] --arg "
-            "inout:f32[16384]");
-  EXPECT_CONTAINS(launches["gather"],
-                  "out:f64[16384] --arg in:f64[16384] --arg in:s32[16384]~0..1023");
-  EXPECT_CONTAINS(launches["transpose"], "--grid 4,4 --block 16,16 --arg out:u16[65536]");
-  EXPECT_CONTAINS(launches["row_sums"], "in:f32[524288] --arg u64=512");
-  EXPECT_CONTAINS(launches["reverse_in_shared"], "--grid 1 --block 256 --shared 8192");
-  EXPECT_CONTAINS(launches["fit::evaluate<double>"], "--block 64 --arg out:f64[16384]");
+  EXPECT_EQ(
+      launches["saxpy"],
+      "--grid 6 --block 256 --arg s32=1536 --arg f32=0.9 --arg in:f32[1536] --arg inout:f32[1536]");
+  EXPECT_CONTAINS(launches["gather"], "out:f64[1536] --arg in:f64[1536] --arg in:s32[1536]~0..255");
+  EXPECT_CONTAINS(launches["transpose"], "--grid 12,8 --block 16,16 --arg out:s16[24576]");
+  EXPECT_CONTAINS(launches["row_sums"], "out:f32[1536] --arg in:f32[147456] --arg u64=96");
+  EXPECT_CONTAINS(launches["reverse_in_shared"], "--grid 1 --block 256 --shared 1024");
+  EXPECT_CONTAINS(launches["fit::evaluate<double>"], "--block 64 --arg out:f64[");
 }
 
 TEST(Run, InferredFlagsRepeatTheRun) {
@@ -157,7 +156,7 @@ TEST(Run, ReadsAxesAndScalarsFromABareCubin) {
     const Json record = run({"new.cubin", "--baseline", "old.cubin"}).json();
     EXPECT_EQ(record["verdict"].string(), "WRONG") << arch;
     EXPECT_EQ(launch_of(record),
-              "--grid 1 --block 16,16 --arg inout:f32[4096] --arg f32=0.9 --arg u64=16");
+              "--grid 1 --block 32,32 --arg inout:f32[2048] --arg f32=0.75 --arg u64=24");
   }
 }
 

@@ -41,7 +41,7 @@ const Edit edits[] = {
      "flagged",
      "PASS",
      "",
-     {"--grid", "4", "--block", "64", "--arg", "out:f32[256]", "--arg", "inout:s32[1]=0", "--arg",
+     {"--grid", "4", "--block", "64", "--arg", "out:f32[256]", "--arg", "inout:s32=0", "--arg",
       "in:f32[256]", "--arg", "s32=256"}},
 };
 

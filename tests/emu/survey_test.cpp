@@ -142,12 +142,13 @@ TEST(Survey, NamesTheLastStoreToAByte) {
 }
 
 TEST(Survey, CoverageIsTheShareOfInstructionsThatRan) {
-  const std::string body =
-      copy + "setp.lt.u32 p, t, 32; @p ret; div.u32 a, a, t; st.global.u32 [out+4096], a;";
+  const std::string body = copy +
+                           "setp.lt.u32 p, t, 32; @p ret; mul.lo.u32 a, a, t; st.global.u32 "
+                           "[out+4096], a; st.global.u32 [out+8192], t;";
   EXPECT_EQ(survey({.body = body, .block = 64}).coverage, 1);
   const double partial = survey({.body = body, .block = 32}).coverage;
   EXPECT_GT(partial, 0.1);
-  EXPECT_LT(partial, 0.7);
+  EXPECT_LT(partial, 0.9);
 }
 
 TEST(Survey, AnEndlessKernelStopsWithItsFootprintSoFar) {

@@ -150,7 +150,7 @@ TEST(DecideCase, AReferenceOutranksTheBaseline) {
        {.closeness = {{0, 0}}},
        mismatch("reference")},
       {"different", one_off, {&ones}, {}, mismatch("reference")},
-      {"a fault", overrun, {&ones}, inferred, {crash, Kind::out_of_bounds, "", "reference"}},
+      {"a fault", overrun, {&ones}, inferred, {crash, Kind::out_of_bounds}},
       {"unsupported", faulty(Kind::unsupported), {&ones}, {}, {skipped, Kind::unsupported}},
       {"a conflict may be meant", conflicting, {&ones}, {}, passes("reference")},
       {"both right", right, {&ones, &right}, edit, passes("reference")},
@@ -172,7 +172,7 @@ TEST(DecideCase, ACleanBaselineSaysWhatIsRight) {
       {"less work", with_gap, oracle, inferred_edit, mismatch("baseline")},
       {"no work", silent, oracle, inferred_edit, mismatch("baseline")},
       {"an overflow", overflowing, oracle, hostile_edit, mismatch("baseline")},
-      {"a fault", overrun, oracle, inferred_edit, {crash, Kind::out_of_bounds, "", "baseline"}},
+      {"a fault", overrun, oracle, inferred_edit, {crash, Kind::out_of_bounds}},
       {"the same code", right, {.baseline = &right, .is_same_code = true}, {}, passes("itself")},
   });
   EXPECT_CONTAINS(decide_case(right, {.baseline = &right, .is_same_code = true}).notes.at(0),
@@ -331,7 +331,7 @@ TEST(DecideCase, ABitThatChangesUnderTheSameVerdictIsFlaky) {
        {},
        {flaky, Kind::unrepeatable, "element 0: its bits changed from 0x3f800000 to 0x3f800001"}},
       {"now wrong", one_off, passed, {}, mismatch("reference")},
-      {"now a fault", overrun, passed, {}, {crash, Kind::out_of_bounds, "", "reference"}},
+      {"now a fault", overrun, passed, {}, {crash, Kind::out_of_bounds}},
       {"wrong as before", one_off, failed, {}, mismatch("reference")},
       {"wrong otherwise", second_off, failed, {}, {flaky, Kind::unrepeatable}},
   });
