@@ -50,7 +50,7 @@ std::string Watch::describe(u64 address) const {
 Watch::Page& Watch::page_at(std::size_t buffer, u64 offset) {
   Memory& memory = memories_[buffer];
   const u64 number = offset / page_bytes;
-  Page*& recent = memory.recent[number * 0x9e3779b97f4a7c15 >> 56];
+  Page*& recent = memory.recent[number * 0x9e3779b97f4a7c15 >> 54];
   if (recent != nullptr && recent->number == number) return *recent;
   Page*& page = memory.by_number[number];
   if (page == nullptr) {

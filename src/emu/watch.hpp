@@ -72,7 +72,7 @@ class Watch {
   struct Memory {
     std::deque<Page> pages;
     std::unordered_map<u64, Page*> by_number;
-    std::array<Page*, 256> recent{};
+    std::array<Page*, 1024> recent{};
   };
 
   static u64 nearest(u64 address) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/parallel.hpp"
+
 namespace workbench::infer {
 namespace {
 
@@ -142,14 +144,25 @@ class BlockSearch {
     std::vector<Fit> fits;
     is_too_slow_ = false;
     learned_.misaligned_blocks.clear();
-    for (const Dim3 block : shapes) {
-      Survey survey = working_block(prober_, point_, block);
+    learned_.oversized_blocks.clear();
+    std::vector<Survey> surveys(shapes.size());
+    for (std::size_t i = 0; i < shapes.size(); ++i) {
+      // The first shows whether these sizes take too long to be worth the others.
+      if (i == 0) surveys[0] = working_block(prober_, point_, shapes[0]);
+      if (i == 1)
+        parallel_for(shapes.size() - 1, [&](std::size_t n) {
+          surveys[n + 1] = working_block(prober_, point_, shapes[n + 1]);
+        });
+      const Dim3 block = shapes[i];
+      Survey& survey = surveys[i];
       if (survey.fault && !learned_.fault) learned_.fault = survey.fault;
       is_too_slow_ = survey.fault && survey.fault->kind == device::Fault::Kind::timeout &&
                      survey.fault->cause != device::Fault::Cause::deadlock && fits.empty();
       if (is_too_slow_) break;
       if (survey.fault && survey.fault->cause == device::Fault::Cause::misaligned)
         learned_.misaligned_blocks.push_back(block);
+      if (survey.fault && survey.fault->cause == device::Fault::Cause::beyond_shared_memory)
+        learned_.oversized_blocks.push_back(block);
       const bool has_work = bytes_written(survey) > 0 || (bytes_read(survey) > 0 && !needs_stores_);
       if (!survey.fault && has_work) fits.push_back({block, std::move(survey)});
     }

@@ -10,6 +10,7 @@ struct Learned {
   // The likeliest first. Empty where it faults in every block, at all sizes that were tried.
   std::vector<LaunchRule> rules;
   std::vector<Dim3> misaligned_blocks;  // usual ones, which have no rule as it faults there
+  std::vector<Dim3> oversized_blocks;   // likewise, those that overrun its shared arrays
   bool has_run = false;                 // in some block, though there may be no rule for its grid
   bool has_free_block = false;  // it reads its block size, and is to be held to each of `rules`
   std::optional<device::Fault> fault;  // the one in the likeliest block, where there is no rule

@@ -27,11 +27,8 @@ bool write_alike(const Survey& first, const Survey& second) {
 }
 
 // Whether its shared arrays hold this block and none twice as large, as their author's would.
-bool is_sized_for(const Attempt& tried, const std::vector<Attempt>& attempts) {
-  return !tried.survey.fault && std::ranges::any_of(attempts, [&](const Attempt& other) {
-    return other.geometry.block.count() == 2 * tried.geometry.block.count() && other.survey.fault &&
-           other.survey.fault->cause == Cause::beyond_shared_memory;
-  });
+bool is_sized_for(Dim3 block, const Learned& learned) {
+  return std::ranges::count(learned.oversized_blocks, 2 * block.count(), &Dim3::count) > 0;
 }
 
 bool reaches_just_beyond(const Survey& survey, const OracleCase& made) {
@@ -113,8 +110,7 @@ class Matcher {
   }
 
   // Whether a block that it fails in is one that it must be right for, going by one that it is.
-  bool must_be_right(const Attempt& failed, const Attempt& right,
-                     const std::vector<Attempt>& attempts) const {
+  bool must_be_right(const Attempt& failed, const Attempt& right) const {
     const Dim3 block = failed.geometry.block;
     const Signature& signature = candidate_.prober.kernel().signature;
     for (std::size_t axis = 0; axis < 3; ++axis)
@@ -133,7 +129,7 @@ class Matcher {
          candidate_.prober.kernel().program.surveyor->has_barrier()))
       return true;
     if (suits_oracle && !blocks_.depends_on_block() &&
-        block.count() > right.geometry.block.count() && is_sized_for(failed, attempts))
+        block.count() > right.geometry.block.count() && is_sized_for(block, candidate_.learned))
       return true;
     constexpr u64 small_edit = 16;
     return suits_oracle && has_same_launch(right) && has_same_frame() &&
@@ -147,7 +143,7 @@ class Matcher {
     pairing_.pairs.push_back(pair_of(right));
     for (const Attempt& tried : attempts) {
       if (!candidate_.learned.has_free_block) break;
-      const bool is_held = tried.matches() || must_be_right(tried, right, attempts);
+      const bool is_held = tried.matches() || must_be_right(tried, right);
       if (is_held && &tried != &right) pairing_.pairs.push_back(pair_of(tried));
       const bool has_oracle =
           !blocks_.depends_on_block() || blocks_.held_at(tried.geometry.block) != nullptr;

@@ -47,7 +47,12 @@ class Planner {
                              ground->round, request_.manifest.tolerance);
     if (pairing_.pairs.empty()) return std::nullopt;
 
-    if (ground->racing && is_edit()) weigh_race(*ground->racing);
+    const std::vector<std::size_t>& sizes = drawer.open_sizes();
+    for (std::size_t i = 1; is_edit() && !pairing_.has_match && i < sizes.size(); ++i) {
+      Values swapped = ground->round;
+      std::swap(swapped[sizes[i - 1]], swapped[sizes[i]]);
+      weigh_race(swapped);
+    }
 
     std::vector<DrawnCase> draws;
     // One that has mixed up its sizes shows its launch where they are all equal.
@@ -87,11 +92,10 @@ class Planner {
     const std::string sizes = describe_sizes(made->which);
     pairing_.mended = {verify::Kind::race,
                        fmt::format("for {} it has {}", sizes, made->survey.conflict->what())};
-    if (!pairing_.has_match)
-      pairing_.doubt = fmt::format(
-          "for {} the baseline has a race that the candidate has not, so it may be the one that is "
-          "wrong; add a reference",
-          sizes);
+    pairing_.doubt = fmt::format(
+        "for {} the baseline has a race that the candidate has not, so it may be the one that is "
+        "wrong; add a reference",
+        sizes);
   }
 
   void note_limits(Plan& plan) const {

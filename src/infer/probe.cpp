@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
+#include <mutex>
 
 #include "workload/inputs.hpp"
 
@@ -40,8 +42,16 @@ bool Kernel::reads_block_size() const {
   return false;
 }
 
+struct Prober::Memo {
+  std::mutex mutex;
+  std::map<Values, Survey> surveys;  // by the sizes, the block, its index and the grid
+};
+
 Prober::Prober(const Call& call, const Kernel& kernel)
-    : call_(call), kernel_(kernel), block_instructions_(most_block_instructions) {
+    : call_(call),
+      kernel_(kernel),
+      block_instructions_(most_block_instructions),
+      memo_(std::make_shared<Memo>()) {
   for (std::size_t at = 0; at < call.memories.size(); ++at) {
     const workload::Buffer& buffer = call.form.buffers[at];
     const Memory& memory = call.memories[at];
@@ -86,8 +96,25 @@ Survey Prober::probe(const Values& values, Dim3 block, Dim3 index, std::optional
       if (const auto member = axis_of[axis]; kernel_.signature.block_axes[axis])
         (*grid).*member = std::max(wide.*member, index.*member + 1);
   }
-  return run(call_.with(values), {*grid, block}, ones_,
-             {.only_block = index, .most_instructions = block_instructions_});
+  Values key = values;
+  for (const Dim3 shape : {block, index, *grid}) key.insert(key.end(), {shape.x, shape.y, shape.z});
+  {
+    const std::scoped_lock lock(memo_->mutex);
+    if (const auto known = memo_->surveys.find(key);
+        known != memo_->surveys.end() && known->second.instructions <= block_instructions_)
+      return known->second;
+  }
+  Survey survey = run(call_.with(values), {*grid, block}, ones_,
+                      {.only_block = index, .most_instructions = block_instructions_});
+  constexpr u64 most_kept_runs = 2048;
+  if (!survey.fault && sum_over(survey, [](const emu::Footprint& each) {
+                         return each.read.runs.size() + each.stored.runs.size() +
+                                each.updated.runs.size();
+                       }) <= most_kept_runs) {
+    const std::scoped_lock lock(memo_->mutex);
+    memo_->surveys.emplace(std::move(key), survey);
+  }
+  return survey;
 }
 
 Survey Prober::survey_on_ones(const Case& which, const workload::Geometry& geometry) const {

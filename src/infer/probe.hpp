@@ -51,6 +51,8 @@ class Prober {
   const Kernel& kernel_;
   std::vector<emu::SurveyedBuffer> ones_;
   u64 block_instructions_;
+  struct Memo;
+  std::shared_ptr<Memo> memo_;  // many cases have the same sizes
 };
 
 // Bytes over all buffers.

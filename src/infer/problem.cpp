@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/parallel.hpp"
+
 namespace workbench::infer {
 namespace {
 
@@ -154,8 +156,8 @@ std::optional<Problem> learn_at(const Prober& oracle, Learned& learned, u64 mult
   const Values& point = learned.point;
   Problem problem{point, std::vector<NumberUse>(point.size()), usual->cost()};
   std::vector<std::optional<Measure>> larger(point.size(), usual);
-  for (std::size_t i = 0; i < point.size(); ++i) {
-    if (!call.numbers[i].is_count()) continue;
+  parallel_for(point.size(), [&](std::size_t i) {
+    if (!call.numbers[i].is_count()) return;
     const auto is_in = [&](const AxisRule& axis) {
       return axis.kind == AxisRule::Kind::unguarded && axis.formula.exponents[i] != 0;
     };
@@ -165,7 +167,7 @@ std::optional<Problem> learn_at(const Prober& oracle, Learned& learned, u64 mult
     if (use.kind != Kind::value && !call.numbers[i].is_hidden())
       use.unit = use.round_unit = multiple_of;
     use.most = std::min(use.most, all_bits(call.numbers[i].slot.type) / 2);
-  }
+  });
   Values cheap = point;
   for (std::size_t i = 0; i < point.size(); ++i)
     if (problem.uses[i].is_inner && problem.uses[i].tile == 0 && !call.numbers[i].given)

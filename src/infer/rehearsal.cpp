@@ -59,7 +59,6 @@ class GroundSearch {
     if (!made) return 0;
     learn_uses(oracle_, *made, contents_);
     const int usual = grade_contents(values, rule);
-    if (made->survey.conflict && !racing) racing = values;
     if (usual == best_grade || made->survey.conflict) return usual;
 
     const Contents before = contents_;
@@ -77,7 +76,6 @@ class GroundSearch {
   }
 
   static constexpr int best_grade = 3;
-  std::optional<Values> racing;
 
  private:
   int grade_contents(const Values& values, const LaunchRule& rule) const {
@@ -140,8 +138,6 @@ std::optional<Ground> find_ground(const Prober& oracle, const Learned& learned, 
     if (best_grade >= 2) break;
   }
   if (best) std::tie(contents, problem.has_wide_strides) = kept;
-  if (best && search.racing != best->round && !problem.has_wide_strides)
-    best->racing = search.racing;
   return best;
 }
 

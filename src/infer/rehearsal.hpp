@@ -21,9 +21,8 @@ std::optional<Rehearsal> rehearse(const CaseMaker& maker, const Kernel& oracle, 
                                   const LaunchRule& rule);
 
 struct Ground {
-  Values round;                  // the sizes of the first case
-  bool is_finite = false;        // the oracle's results there; a mask may well be -inf
-  std::optional<Values> racing;  // likelier sizes, at which it has a race in global memory
+  Values round;            // the sizes of the first case
+  bool is_finite = false;  // the oracle's results there; a mask may well be -inf
 };
 
 // Finds round sizes and usual inputs that suit the oracle, and fills in `contents` and what the

@@ -121,7 +121,7 @@ TEST(Inference, MeetsOneBadValueOfSixteenBits) {
     const Json record = run_emulated(pair, seed).json();
     EXPECT_TRUE(has_verdict(record, "WRONG"));
     if (seed > 6) continue;
-    EXPECT_TRUE(has_verdict(run_emulated(pair + launch_of(record)).json(), "WRONG"));
+    EXPECT_TRUE(has_verdict(run_emulated(pair + launch_of(record), seed).json(), "WRONG"));
   }
 }
 
