@@ -170,7 +170,8 @@ std::optional<Problem> learn_at(const Prober& oracle, Learned& learned, u64 mult
   });
   Values cheap = point;
   for (std::size_t i = 0; i < point.size(); ++i)
-    if (problem.uses[i].is_inner && problem.uses[i].tile == 0 && !call.numbers[i].given)
+    if (problem.uses[i].kind == Kind::size && !call.numbers[i].given &&
+        !call.numbers[i].is_hidden())
       cheap[i] = std::min<u64>(point[i], 8);
   for (std::size_t i = 0; i < point.size(); ++i)
     if (NumberUse& use = problem.uses[i];
