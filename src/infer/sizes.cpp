@@ -78,7 +78,9 @@ Values SizeDrawer::shrunk(Values values, const Values& floors, double budget, bo
       if (values[i] / 2 >= (is_allowed ? floors[i] : 2) && (!widest || room(i) > room(*widest)))
         widest = i;
     if (!widest) return whole;
-    values[*widest] = values[*widest] / 2 | values[*widest] % 2;
+    // What a size leaves over from whole warps or vectors is often why it was drawn.
+    u64& value = values[*widest];
+    value = !is_round && value >= 64 ? value / 64 * 32 + value % 32 : value / 2 | value % 2;
   }
 }
 

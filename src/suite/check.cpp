@@ -200,7 +200,8 @@ class JobCheck {
     artifact::Record& record = job_.record;
     verify::Decision& decision = conclusion.decision;
     const bool has_failed = is_failure(decision.verdict);
-    if (!has_failed && !decision.mended) decision.mended = plan_.mended;
+    if (!has_failed && !decision.mended && !(decision.finding && decision.finding->site))
+      decision.mended = plan_.mended;
     if (!record.inferred && !which.sizes.empty() && decision.verdict != Verdict::pass)
       decision.reason = fmt::format("for {}: {}", describe_sizes(which), decision.reason);
     record_decision(decision, record);

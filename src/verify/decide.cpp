@@ -272,7 +272,8 @@ Conclusion decide(std::span<const CaseDecision> cases, const Rules& rules) {
     decision = undecided("only the smallest sizes gave a valid case, which is too little; " +
                          advice(rules));
   if (passes(shown) && !rules.doubt.empty()) decision = undecided(rules.doubt);
-  if (!is_failure(decision.verdict) && mended < cases.size())
+  const bool is_suspected = decision.finding && decision.finding->site;
+  if (!is_failure(decision.verdict) && !is_suspected && mended < cases.size())
     decision.mended = cases[mended].decision.mended;
   for (const CaseDecision& one : cases)
     if (!rules.is_inferred && decision.baseline_error.empty())
