@@ -178,12 +178,20 @@ class Planner {
     return geometry_for(candidate_, rule, draw);
   }
 
-  // A valid case is never dropped. A candidate that faults in every block, as on an assertion,
-  // shows no end to its grid, but its first block is part of any launch.
-  Geometry first_block_alone(const LaunchRule& rule, const OracleCase& made,
+  // A valid case is never dropped, though the candidate may show no end to its grid: every block
+  // faults, as on an assertion, or has work. One that strides takes any grid. Of another, only the
+  // first block is sure to be launched.
+  Geometry fallback_geometry(const LaunchRule& rule, const OracleCase& made,
                              verify::Rules& rules) const {
-    const Geometry geometry = request_.candidate.given.over(
-        {.block = rule.block.at(made.draw.values, request_.candidate)});
+    constexpr u32 several = 3;
+    Geometry geometry{.block = rule.block.at(made.draw.values, request_.candidate)};
+    bool does_all = !pairing_.has_partial_results;
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+      if (rule.axes[axis].strides) geometry.grid.*axis_of[axis] = several;
+      does_all &= rule.axes[axis].strides || rule.axes[axis].kind == AxisRule::Kind::single;
+    }
+    geometry = request_.candidate.given.over(geometry);
+    if (does_all || request_.candidate.given.grid) return geometry;
     const auto fault = candidate_.survey(made.which, geometry).fault;
     if (rules.doubt.empty() && (!fault || fault->kind != device::Fault::Kind::crash))
       rules.doubt = fmt::format("no grid was found for the candidate at {}; give --grid",
@@ -214,7 +222,7 @@ class Planner {
     planned.rules = rules_for(drawn, made->which);
     auto geometry = candidate_geometry(pairing_.pairs[drawn.pair], *made, drawn.draw);
     if (!geometry)
-      geometry = first_block_alone(*pairing_.pairs[drawn.pair].candidate, *made, planned.rules);
+      geometry = fallback_geometry(*pairing_.pairs[drawn.pair].candidate, *made, planned.rules);
     if (is_edit()) {
       const bool is_irregular = made->overrun || made->shortfall;
       const CandidateLaunch launch =

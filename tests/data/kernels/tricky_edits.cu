@@ -84,3 +84,12 @@ __global__ void flagged_without_fence(float* y, int* any, const float* x, int n)
 __global__ void twice_in_small_blocks(float* y, const float* x, int n) {
   if (const int i = INDEX; i < n) y[i] = 2 * x[blockIdx.x * blockDim.x + threadIdx.x % 64];
 }
+
+__global__ void total(int* sum, const int* x, int n) {
+  if (const int i = INDEX; i < n) atomicAdd(sum, x[i]);
+}
+__global__ void total_with_tail_in_each_block(int* sum, const int* x, int n) {
+  for (int i = INDEX; i < n / 2; i += gridDim.x * blockDim.x)
+    atomicAdd(sum, x[2 * i] + x[2 * i + 1]);
+  if (threadIdx.x < n % 2) atomicAdd(sum, x[n - 1]);
+}
