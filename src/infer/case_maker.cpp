@@ -9,6 +9,9 @@ using workload::Geometry;
 
 constexpr u64 least_loose_elements = 1024, most_elements = 1 << 23;
 
+// Unequal, so that a step that is taken from the wrong axis shows.
+constexpr std::array<std::array<u32, 3>, 3> few_grids = {{{1, 1, 1}, {2, 3, 1}, {3, 2, 2}}};
+
 u64 elements_in(u64 bytes, const workload::Buffer& buffer) {
   return (bytes + size_of(buffer.type) - 1) / size_of(buffer.type);
 }
@@ -35,7 +38,7 @@ std::optional<Geometry> geometry_for(const Prober& prober, const LaunchRule& rul
   auto geometry = covering_geometry(prober, rule, draw.values);
   for (std::size_t axis = 0; geometry && axis < 3; ++axis)
     if (u32& blocks = geometry->grid.*axis_of[axis]; draw.few_blocks && rule.axes[axis].strides)
-      blocks = std::min(blocks, *draw.few_blocks);
+      blocks = std::min(blocks, few_grids.at(*draw.few_blocks - 1)[axis]);
   if (!geometry) return std::nullopt;
   return prober.kernel().given.over(*geometry);
 }

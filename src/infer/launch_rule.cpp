@@ -76,6 +76,23 @@ bool strides_along(const Prober& prober, const Values& point, Dim3 block, std::s
   return bytes_touched(alone) > bytes_touched(prober.probe(point, block, first_block, many));
 }
 
+// A loop that takes its step from another axis of the grid runs into the next blocks' work where
+// that axis is short.
+bool strides_by_other_axis(const Prober& prober, const Values& point, Dim3 block,
+                           std::size_t axis) {
+  if (prober.kernel().signature.grid_size_axes == Axes{}) return false;
+  Dim3 narrow = {1, 1, 1};
+  narrow.*axis_of[axis] = 4096;
+  const auto overlaps = [&](std::optional<Dim3> grid) {
+    const Survey first = prober.probe(point, block, first_block, grid),
+                 next = prober.probe(point, block, along(axis, 1), grid);
+    return !std::ranges::equal(
+        first.buffers, next.buffers,
+        [](const auto& ours, const auto& theirs) { return !ours.stored.overlaps(theirs.stored); });
+  };
+  return overlaps(narrow) && !overlaps(std::nullopt);
+}
+
 }  // namespace
 
 bool stores_little(const Call& call, const Survey& survey, Dim3 block) {
@@ -202,7 +219,10 @@ std::optional<LaunchRule> learn_launch_rule(const Prober& prober, const Values& 
     }
     along.kind = Line{prober, rule.activity, modest, block, axis}.is_guarded() ? Kind::guarded
                                                                                : Kind::unguarded;
-    along.strides = signature.grid_size_axes[axis] && strides_along(prober, point, block, axis);
+    along.strides =
+        signature.grid_size_axes[axis]
+            ? strides_along(prober, point, block, axis)
+            : signature.thread_axes[axis] && strides_by_other_axis(prober, point, block, axis);
     const Survey first = line.probe(0), second = line.probe(1);
     for (std::size_t at = 0; at < first.buffers.size(); ++at)
       rule.has_overlap |= first.buffers[at].stored.overlaps(second.buffers[at].stored);

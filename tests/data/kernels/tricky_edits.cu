@@ -93,3 +93,16 @@ __global__ void total_with_tail_in_each_block(int* sum, const int* x, int n) {
     atomicAdd(sum, x[2 * i] + x[2 * i + 1]);
   if (threadIdx.x < n % 2) atomicAdd(sum, x[n - 1]);
 }
+
+template <bool takes_step_from_x>
+__device__ void negate_image(int* y, const int* x, int rows, int cols) {
+  const int step = takes_step_from_x ? gridDim.x * blockDim.x : gridDim.y * blockDim.y;
+  for (int r = blockIdx.y * blockDim.y + threadIdx.y; r < rows; r += step)
+    for (int c = INDEX; c < cols; c += gridDim.x * blockDim.x) y[r * cols + c] = -x[r * cols + c];
+}
+__global__ void negate(int* y, const int* x, int rows, int cols) {
+  negate_image<false>(y, x, rows, cols);
+}
+__global__ void negate_with_wrong_step(int* y, const int* x, int rows, int cols) {
+  negate_image<true>(y, x, rows, cols);
+}
