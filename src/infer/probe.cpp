@@ -55,8 +55,8 @@ Prober::Prober(const Call& call, const Kernel& kernel)
   for (std::size_t at = 0; at < call.memories.size(); ++at) {
     const workload::Buffer& buffer = call.form.buffers[at];
     const Memory& memory = call.memories[at];
-    emu::SurveyedBuffer& ones = ones_.emplace_back(
-        buffer.label(), memory.slot.is_written || memory.is_written_by_candidate);
+    emu::SurveyedBuffer& ones = ones_.emplace_back(emu::SurveyedBuffer{
+        buffer.label(), memory.slot.is_written || memory.is_written_by_candidate});
     Bytes page(256);
     const u64 one = is_float(buffer.type) ? float_bits(buffer.type, 1) : 1;
     for (u64 i = 0; i < page.size() / size_of(buffer.type); ++i) store(buffer.type, page, i, one);

@@ -182,7 +182,8 @@ TEST(Inference, AMismatchInAHeaderNamesTheStoreAndItsThread) {
     y[i] = (i == 300 ? 3 : 2) * x[i];
 })");
   const Words pair = {"new.cuh", "--baseline", "old.cuh", "--arg", "n=1000"};
-  const Json record = run_emulated(pair).json(), finding = record["finding"];
+  const Json record = run_emulated(pair).json();
+  const Json& finding = record["finding"];
   EXPECT_TRUE(has_verdict(record, "WRONG"));
   EXPECT_EQ(record["full_name"].string(), "new:scale");
   EXPECT_EQ(record["mismatch"]["total"].integer(), 1000);
