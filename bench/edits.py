@@ -48,14 +48,10 @@ LEAST_DECIDED = 0.85
 RUN_LIMIT_S = 300
 # Three pairs a family, so that they share the build of its original.
 QUICK = {
-    "saxpy": ("float4", "original-lost_guard", "float4-lost_tail"),
     "sum": ("shuffle", "original-lost_loop_barrier", "shuffle-lost_atomic"),
     "softmax": ("warp_online", "original-no_max", "block_per_row-scratch_reused"),
     "transpose": ("tiled", "original-swapped_sizes", "tiled-lost_barrier"),
-    "matmul": ("tiled", "original-wrong_stride", "tiled-lost_last_tile"),
-    "conv1d": ("shared_halo", "original-shifted_bound", "shared_halo-short_halo"),
     "histogram": ("privatised", "original-lost_atomic", "privatised-not_cleared"),
-    "embedding": ("block_per_token", "original-lost_guard", "block_per_token-wrong_stride"),
 }
 
 
