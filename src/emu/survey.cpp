@@ -101,12 +101,17 @@ Survey Surveyor::survey_once(const device::Launch& launch, std::span<const Surve
               !may_order_itself_ && !options.only_block, survey);
   run(launch, options, watch, survey);
   // Unrolled loops clamp an index to load without a branch, and then drop the value.
-  if (Watch::Loads loads = watch.racing_loads(); !loads.empty() && !survey.fault) {
-    Survey other;
-    Watch spoiler(kernel_->program, buffers, false, true, other);
-    spoiler.spoil(std::move(loads));
-    run(launch, options, spoiler, other);
-    if (!other.fault && watch.has_same_content(spoiler)) survey.conflict.reset();
+  if (const Watch::Loads loads = watch.racing_loads(); !loads.empty() && !survey.fault) {
+    const auto has_no_effect = [&](Watch::Spoiling how) {
+      Survey other;
+      Watch spoiler(kernel_->program, buffers, false, true, other);
+      spoiler.spoil(loads, how);
+      run(launch, options, spoiler, other);
+      return !other.fault && watch.has_same_content(spoiler);
+    };
+    // A flag stays set when its bits are flipped.
+    if (has_no_effect(Watch::Spoiling::zero) && has_no_effect(Watch::Spoiling::flip_bits))
+      survey.conflict.reset();
   }
   watch.finish(options.find_writer);
   return survey;

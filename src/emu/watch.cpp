@@ -133,7 +133,7 @@ void Watch::note_racing_load(const Access& load) {
 
 Place Watch::read_spoiled(Place place, u32 size) {
   auto* const bytes = reinterpret_cast<u8*>(lenient_.value.data());
-  for (u32 i = 0; i < size; ++i) bytes[i] = place.bytes[i] ^ 0x15;
+  for (u32 i = 0; i < size; ++i) bytes[i] = spoiling_ == Spoiling::zero ? 0 : place.bytes[i] ^ 0x15;
   place.bytes = bytes;
   return place;
 }

@@ -39,7 +39,11 @@ class Watch {
   using Loads = std::set<std::tuple<u64, u16, u32>>;
   Loads racing_loads() const { return has_store_conflict_ ? Loads{} : racing_loads_; }
   // Has these loads return other values from buffers that are written.
-  void spoil(Loads loads) { spoiled_ = std::move(loads); }
+  enum class Spoiling { flip_bits, zero };
+  void spoil(Loads loads, Spoiling how) {
+    spoiled_ = std::move(loads);
+    spoiling_ = how;
+  }
   bool has_same_content(const Watch& other) const;
 
   void finish_block(Block& block);
@@ -108,6 +112,7 @@ class Watch {
   std::vector<u32> early_reads_;                       // of shared memory, in this block
   Stored lenient_;
   Loads racing_loads_, spoiled_;
+  Spoiling spoiling_ = Spoiling::zero;
   bool has_store_conflict_ = false;
 };
 

@@ -34,6 +34,7 @@ const Edit edits[] = {
     {"twice_with_clamped_loads", "twice", "PASS"},
     {"total_with_tail_in_each_block", "total", "WRONG", "narrower"},
     {"negate_with_wrong_step", "negate", "WRONG", "mismatch"},
+    {"announced_to_other_blocks", "announced", "WRONG", "race"},
     {"scaled_by_first_block", "scaled", "WRONG", "race"},
     {"run_heads_in_twos", "run_heads", "PASS"},
     {"run_heads_by_thread", "run_heads", "WRONG", "mismatch"},

@@ -106,3 +106,13 @@ __global__ void negate(int* y, const int* x, int rows, int cols) {
 __global__ void negate_with_wrong_step(int* y, const int* x, int rows, int cols) {
   negate_image<true>(y, x, rows, cols);
 }
+
+__global__ void announced(float* y, int* ready, const float* x, int n) {
+  if (INDEX == 0) *ready = 1;
+  if (const int i = INDEX; i < n) y[i] = x[i];
+}
+__global__ void announced_to_other_blocks(float* y, int* ready, const float* x, int n) {
+  if (INDEX == 0) *ready = 1;
+  __syncthreads();
+  if (const int i = INDEX; i < n) y[i] = *ready ? x[i] : 0;
+}
