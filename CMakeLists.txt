@@ -27,6 +27,7 @@ include(cmake/embed.cmake)
 
 find_package(Threads REQUIRED)
 static_library(XXHASH xxhash)
+static_library(UTF8PROC utf8proc)
 static_library(ZSTD zstd)
 static_library(LZ4 lz4)
 static_library(IBERTY iberty)
@@ -39,7 +40,7 @@ set(common_headers <algorithm> <array> <atomic> <bit> <chrono> <cmath> <filesyst
                    <memory> <mutex> <optional> <set> <span> <string> <unordered_map> <vector>
                    <fmt/core.h>)
 
-add_layer(base LINKS ${XXHASH} Threads::Threads ${CMAKE_DL_LIBS})
+add_layer(base LINKS ${XXHASH} ${UTF8PROC} Threads::Threads ${CMAKE_DL_LIBS})
 add_layer(cubin USES base LINKS ${ZSTD} ${LZ4} ${IBERTY})
 add_layer(sass USES cubin LINKS ${ZSTD})
 add_layer(ptx USES base)

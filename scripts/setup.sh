@@ -3,7 +3,7 @@
 
 build_packages=(
   g++ cmake ninja-build libcli11-dev libfmt-dev libtomlplusplus-dev liblua5.4-dev libzstd-dev
-  libiberty-dev liblz4-dev libxxhash-dev rapidjson-dev libstb-dev libgtest-dev libgmock-dev librapidcheck-dev
+  libiberty-dev liblz4-dev libxxhash-dev libutf8proc-dev rapidjson-dev libstb-dev libgtest-dev libgmock-dev librapidcheck-dev
 )
 test_packages=(git python3)
 lint_packages=(git clang-format clang-tidy shellcheck)

@@ -2,15 +2,17 @@
 
 #include "base/error.hpp"
 #include "base/interrupt.hpp"
+#include "base/janitor.hpp"
+#include "base/terminal.hpp"
 #include "cli/command.hpp"
 #include "cli/commands.hpp"
 
 int main(int argc, char** argv) {
   using namespace workbench;
   try {
+    janitor::enable();
     const int code = cli::dispatch({argv + 1, argv + argc});
-    if (std::fflush(stdout) != 0)
-      throw Error("standard output", errno_text(), "check where it is redirected to");
+    finish_output();
     return interrupted() ? cli::exit_interrupted : code;
   } catch (const cli::HelpShown&) {
     return cli::exit_ok;
@@ -21,7 +23,7 @@ int main(int argc, char** argv) {
     std::fputs("error: out of memory\n", stderr);
   } catch (const std::exception& error) {
     std::fflush(stdout);
-    fmt::print(stderr, "error: {}\n", error.what());
+    say(stderr, "error: {}\n", error.what());
   }
   return cli::exit_unchecked;
 }

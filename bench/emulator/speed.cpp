@@ -71,7 +71,7 @@ void measure(const toolchain::Source& source, Arch arch, device::Dim3 block) {
   u64 instructions = 0;
   const auto emulator = emu::open_device({.on_launch = [&](u64 count) { instructions = count; }});
   device::Launch launch{
-      emulator->load(build.cubin, "gray_scott"), {size / block.x, size / block.y}, block};
+      load_by_name(*emulator, build.cubin, "gray_scott"), {size / block.x, size / block.y}, block};
 
   std::array fields = {make_field(1), make_field(1), make_field(151), make_field(67)};
   std::vector<device::Buffer> buffers;

@@ -29,7 +29,7 @@ Json run_trials(const std::vector<std::string>& words) {
   gpu->write(in, random_floats(size));
   const auto load = [&](std::size_t at) {
     device::Launch launch = {
-        gpu->load(read_file(words[at]), words[3]), {number(at + 1)}, {number(4)}};
+        load_by_name(*gpu, read_file(words[at]), words[3]), {number(at + 1)}, {number(4)}};
     append_value(launch.parameters, out.address);
     append_value(launch.parameters, in.address);
     return device::Workload{launch};

@@ -50,12 +50,15 @@ struct Judge {
           from, to);
     };
     const Tolerance& allowed = result.tolerance;
-    if (const auto& before = old.record.candidate, &after = now.record.candidate; before && after) {
+    if (old.has_counts && now.has_counts) {
+      const auto &before = old.record.candidate, &after = now.record.candidate;
       if (baseline.setup.producer == latest.setup.producer)
         check(Kind::registers, before->regs, after->regs, allowed.registers);
       check(Kind::instructions, before->sass_non_nop, after->sass_non_nop, allowed.instructions);
     }
-    if (old.deltas && now.deltas)
+    if (old.has_counts && !now.has_counts && now.record.verdict == Verdict::pass)
+      add(Kind::skipped, kernel, "its counts of registers and instructions are missing");
+    if (old.deltas && now.deltas && old.has_counts && now.has_counts)
       check(Kind::gap, old.deltas->sass_non_nop, now.deltas->sass_non_nop, allowed.instructions);
   }
 
@@ -78,9 +81,17 @@ struct Judge {
       if (lost_its_check(old->record, record)) ++self_checked;
     }
     if (is_failure(record.verdict) && (old == nullptr || is_failure(old->record.verdict))) return;
-    const bool has_result = old != nullptr && (record.verdict != Verdict::skipped ||
-                                               (old->record.candidate && record.candidate));
-    (has_result ? result.compared : result.unchecked).push_back(record.kernel);
+    (old != nullptr && has_result(*old, now) ? result.compared : result.unchecked)
+        .push_back(record.kernel);
+  }
+
+  // A static run asks for counts alone. In any other, a kernel that did not run has not passed.
+  bool has_result(const Entry& old, const Entry& now) const {
+    if (is_failure(now.record.verdict)) return true;
+    if (now.record.verdict == Verdict::skipped && latest.mode != "static") return false;
+    const bool is_mended =
+        old.record.verdict != Verdict::pass && now.record.verdict == Verdict::pass;
+    return now.has_counts && (old.has_counts || is_mended);
   }
 
   // What passes the gate, but should not pass unseen.
@@ -90,6 +101,8 @@ struct Judge {
       caveats.emplace_back("the latest run is the baseline itself");
     if (latest.timestamp < baseline.timestamp)
       caveats.emplace_back("the run that was judged is older than the baseline");
+    if (latest.mode == "static")
+      caveats.emplace_back("the run is static: no kernel ran, and only counts were compared");
     if (doubtful_times > 0)
       caveats.push_back(fmt::format("{} read over {}% slower, but within the noise between runs",
                                     count_of(doubtful_times, "kernel"),

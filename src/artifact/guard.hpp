@@ -32,7 +32,7 @@ struct GuardResult {
   std::vector<Regression> regressions;
   std::vector<std::string> compared;       // in both runs, with a result to compare
   std::vector<std::string> still_failing;  // as in the baseline
-  std::vector<std::string> unchecked;      // new, or skipped in both with no counts
+  std::vector<std::string> unchecked;      // new, skipped, or with no counts
   std::vector<std::string> caveats;
 };
 

@@ -50,6 +50,7 @@ Entry checked_entry(const Json& json, const fs::path& path) {
     for (const std::string_view count : {"regs", "sass_total", "sass_non_nop"})
       if (const Json& value = json[part][count]; !value.is_null() && !value.is_number())
         fail_damaged(path, fmt::format("{}.{} of '{}' is not a number", part, count, kernel));
+  entry.has_counts = json["ours"]["regs"].is_number() && json["ours"]["sass_non_nop"].is_number();
   return entry;
 }
 
@@ -67,8 +68,8 @@ void rank(Entry& entry, Ranking::Place* place) {
 void read_every_record(Artifact& artifact, const Texts& records, Ranking& ranking) {
   constexpr std::size_t share = 32;  // fewer records are not worth a thread
   artifact.entries.resize(records.size());
-  parallel_for((records.size() + share - 1) / share, [&](std::size_t part) {
-    for (std::size_t i = part * share; i < std::min(records.size(), (part + 1) * share); ++i)
+  parallel_for_pieces(records.size(), share, [&](std::size_t begin, std::size_t end) {
+    for (std::size_t i = begin; i < end; ++i)
       artifact.entries[i] =
           checked_entry(parse_json(records[i], artifact.path.native()), artifact.path);
   });
@@ -130,7 +131,10 @@ void read_single(Artifact& artifact, const Json& document, const Pick& pick) {
 // OpenPTXas's version is its commit. That is what a trend follows, so it is no part of the setup.
 std::string toolchain_text(const Json& toolchain, const std::string& commit) {
   const std::string &name = toolchain["name"].string(), &version = toolchain["version"].string();
-  return version.empty() || version == commit ? name : fmt::format("{} {}", name, version);
+  std::string text = version.empty() || version == commit ? name : name + " " + version;
+  for (const auto& [variable, value] : toolchain["variables"].members())
+    text += fmt::format(" with {}={}", variable, shell_quote(value.string()));
+  return text;
 }
 
 // The distinct values of a field among the entries, other than "none".
@@ -211,8 +215,10 @@ Artifact read_artifact(const fs::path& path, const Pick& pick) {
   const std::string_view text = has_bom ? decoded : text_of(bytes);
   if (const auto skimmed = skim_suite(text)) {
     try {
-      return read_document(path, parse_json(skimmed->header, path.native()), skimmed->records,
-                           pick);
+      // An edit that changed the indentation could have run two records together.
+      if (const Json header = parse_json(skimmed->header, path.native());
+          header["aggregate"]["kernels"].integer() == std::ssize(skimmed->records))
+        return read_document(path, header, skimmed->records, pick);
     } catch (const Error&) {
       // Its line counts from the start of a piece. Reading the whole finds the true one.
     }

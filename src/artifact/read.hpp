@@ -15,7 +15,8 @@ struct Entry {
   std::optional<Bucket> bucket;  // by the stored ranking, which can leave a kernel out
   std::optional<Deltas> deltas;
   std::string build, correctness;
-  Json stored;  // the record's JSON, kept only where it was picked
+  bool has_counts = false;  // of the candidate: none of them is null
+  Json stored;              // the record's JSON, kept only where it was picked
 };
 
 // The counts of the v1 ranking.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -149,6 +150,7 @@ inline const std::string& title_of(const Record& record) {
 
 struct ToolchainInfo {
   std::string name, version;
+  std::map<std::string, std::string> variables;  // of the environment, that shaped its builds
 };
 
 // One invocation, which becomes one artifact.

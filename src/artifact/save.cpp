@@ -8,6 +8,7 @@
 
 #include "artifact/write.hpp"
 #include "base/error.hpp"
+#include "base/unicode.hpp"
 
 namespace workbench::artifact {
 namespace {
@@ -64,9 +65,7 @@ fs::path save_artifact(const fs::path& folder, const Json& document) {
 
 std::string file_label(std::string_view name) {
   constexpr std::size_t longest = 120;  // mangled names run past the limit on a file name
-  std::size_t size = std::min(name.size(), longest);
-  while (size > 0 && size < name.size() && (name[size] & 0xc0) == 0x80) --size;
-  std::string label(name.substr(0, size));
+  std::string label = printable(first_bytes(name, longest));
   std::ranges::replace_if(
       label,
       [](unsigned char byte) {

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-// Finds the records of a suite artifact without parsing them. A trend needs one record of each of
-// thousands of files, and matching brackets is many times faster than any full parse.
+// Finds the records of a suite artifact without parsing them, since a trend needs one record of
+// each of thousands of files. It goes by the indentation that we and forge-workbench both write.
 namespace workbench::artifact {
 
 struct Skimmed {
@@ -14,8 +14,7 @@ struct Skimmed {
   std::vector<std::string_view> records;
 };
 
-// Nothing unless the text has a top-level "kernels" array of objects that closes; a real parser
-// should then say what the text is.
+// Nothing for a text that is laid out in any other way, which must then be parsed whole.
 std::optional<Skimmed> skim_suite(std::string_view text);
 
 // The record's name, where "kernel" is its first member and the name has no escapes.

@@ -136,7 +136,9 @@ Json machine_json() {
 }
 
 Json toolchain_json(const ToolchainInfo& toolchain) {
-  return Json::object({{"name", toolchain.name}, {"version", toolchain.version}});
+  Json json = Json::object({{"name", toolchain.name}, {"version", toolchain.version}}), variables;
+  for (const auto& [name, value] : toolchain.variables) variables.set(name, value);
+  return variables.is_null() ? json : json.set("variables", variables);
 }
 
 // What both kinds of artifact say of the run as a whole.

@@ -1,12 +1,16 @@
 #include "base/cache.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstdlib>
+#include <map>
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
+#include "base/text.hpp"
 
 namespace workbench {
 
@@ -21,29 +25,80 @@ fs::path cache_folder() {
   return fmt::format("/tmp/workbench-cache-{}", getuid());
 }
 
-// An entry is the value followed by its hash.
+namespace {
+
+// An entry is the value, then this. A file under another entry's name is then a miss.
+std::string seal(std::string_view kind, std::string_view key, ByteSpan value) {
+  return Hasher().add(kind).add(key).add(value).hex();
+}
+constexpr std::size_t hash_digits = 32;
+
+u64 limit_bytes() {
+  constexpr u64 usual_mb = 2048, most_mb = u64{1} << 30;
+  const char* chosen = std::getenv("WORKBENCH_CACHE_MB");
+  return std::min(parse_unsigned(chosen != nullptr ? chosen : "").value_or(usual_mb), most_mb)
+         << 20;
+}
+
+u64 room_taken(u64 size) {
+  constexpr u64 block = 4096;
+  return (size + block - 1) / block * block;
+}
+
+// The folder is the user's choice, so nothing is touched that is not named as an entry is.
+bool is_entry(const fs::path& file) {
+  const std::string name = file.filename();
+  return name.size() == hash_digits && name.find_first_not_of("0123456789abcdef") == name.npos;
+}
+
+void trim(const fs::path& folder, u64 limit) {
+  std::multimap<s64, std::pair<fs::path, u64>, std::greater<>> newest_first;
+  std::error_code ignored;
+  for (const auto& kind : fs::directory_iterator(folder, ignored))
+    for (const auto& file : fs::directory_iterator(kind, ignored))
+      if (struct stat status = {}; is_entry(file) && lstat(file.path().c_str(), &status) == 0)
+        newest_first.emplace(status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec,
+                             std::pair(file.path(), room_taken(status.st_size)));
+  for (u64 total = 0; const auto& [time, entry] : newest_first)
+    if ((total += entry.second) > limit) unlink(entry.first.c_str());
+}
+
+// Listing the cache is slow, so it is done each time that a sixteenth of the limit has been added.
+// Any process can add to that count without a lock: it is the length of a file.
+void count_addition(const fs::path& folder, u64 size) {
+  const fs::path tally = folder / "added";
+  const Descriptor file(open(tally.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
+  const u64 block = room_taken(1), limit = limit_bytes(), step = limit / 16;
+  const std::string marks(room_taken(size) / block, '.');
+  if (write(file.get(), marks.data(), marks.size()) < 0) return;
+  if (lseek(file.get(), 0, SEEK_END) * block > step && ftruncate(file.get(), 0) == 0)
+    trim(folder, limit - step);
+}
+
+}  // namespace
+
 std::optional<Bytes> cache_get(std::string_view kind, std::string_view key) {
   const fs::path path = cache_folder() / kind / key;
   if (access(path.c_str(), R_OK) != 0) return std::nullopt;
   try {
     Bytes entry = read_file(path);
-    if (entry.size() < sizeof(u64)) return std::nullopt;
-    const std::size_t size = entry.size() - sizeof(u64);
-    const u64 hash = ByteReader{key, entry}.read<u64>(size);
+    const std::size_t size = entry.size() - std::min(entry.size(), hash_digits);
+    if (text_of(entry).substr(size) != seal(kind, key, ByteSpan(entry).first(size)))
+      return std::nullopt;
+    utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
     entry.resize(size);
-    if (hash == hash_u64(entry)) return entry;
+    return entry;
   } catch (const Error&) {
     return std::nullopt;
   }
-  return std::nullopt;
 }
 
 void cache_put(std::string_view kind, std::string_view key, ByteSpan value) {
-  Bytes entry(value.begin(), value.end());
-  append_value(entry, hash_u64(value));
+  const std::string entry = std::string(text_of(value)) + seal(kind, key, value);
   try {
     write_file(cache_folder() / kind / key, entry);
-  } catch (const Error&) {
+    count_addition(cache_folder(), entry.size());
+  } catch (const std::runtime_error&) {
     return;  // The next run computes it again.
   }
 }

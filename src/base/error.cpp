@@ -1,4 +1,5 @@
 #include "base/error.hpp"
+#include "base/terminal.hpp"
 
 #include <fmt/core.h>
 
@@ -15,6 +16,6 @@ Error::Error(std::string_view where, std::string_view why, std::string_view next
 
 std::string errno_text() { return std::generic_category().message(errno); }
 
-void warn(std::string_view message) { fmt::print(stderr, "warning: {}\n", message); }
+void warn(std::string_view message) { say(stderr, "warning: {}\n", message); }
 
 }  // namespace workbench

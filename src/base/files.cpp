@@ -6,11 +6,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <cstdlib>
 
 #include "base/error.hpp"
+#include "base/janitor.hpp"
+#include "base/text.hpp"
+#include "base/unicode.hpp"
 
 namespace workbench {
 namespace {
@@ -57,40 +61,6 @@ bool write_whole(const fs::path& path, ByteSpan content) {
   return true;
 }
 
-void append_utf8(std::string& text, u32 code) {
-  if (code < 0x80) {
-    text += static_cast<char>(code);
-    return;
-  }
-  const int trailing = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  text += static_cast<char>((0xff80U >> trailing) | (code >> (6 * trailing)));
-  for (int i = trailing - 1; i >= 0; --i)
-    text += static_cast<char>(0x80 | ((code >> (6 * i)) & 63));
-}
-
-std::string from_utf16(ByteSpan raw, bool big_endian) {
-  const auto unit = [&](std::size_t at) -> u32 {
-    return big_endian ? raw[at] << 8 | raw[at + 1] : raw[at + 1] << 8 | raw[at];
-  };
-  std::string text;
-  for (std::size_t at = 0; at + 1 < raw.size(); at += 2) {
-    u32 code = unit(at);
-    if ((code & 0xfc00) == 0xd800 && at + 3 < raw.size()) {
-      at += 2;
-      code = 0x10000 + ((code & 0x3ff) << 10) + (unit(at) & 0x3ff);
-    }
-    append_utf8(text, code);
-  }
-  return text;
-}
-
-std::string to_utf8(ByteSpan raw) {
-  const std::string_view text = text_of(raw);
-  if (text.starts_with("\xff\xfe")) return from_utf16(raw.subspan(2), false);
-  if (text.starts_with("\xfe\xff")) return from_utf16(raw.subspan(2), true);
-  return std::string(text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0));
-}
-
 }  // namespace
 
 Bytes read_file(const fs::path& path) { return read_to_end(open_to_read(path), path); }
@@ -98,7 +68,7 @@ Bytes read_file(const fs::path& path) { return read_to_end(open_to_read(path), p
 std::string read_text(const fs::path& path) { return normalize_text(read_file(path)); }
 
 std::string normalize_text(ByteSpan raw) {
-  std::string text = to_utf8(raw);
+  std::string text = to_utf8(text_of(raw));
   if (text.find('\r') == std::string::npos) return text;
   std::size_t size = 0;
   for (std::size_t at = 0; at < text.size(); ++at) {
@@ -170,19 +140,26 @@ MappedFile::~MappedFile() {
   if (!mapping_.empty()) munmap(const_cast<u8*>(mapping_.data()), mapping_.size());
 }
 
-TempFolder::TempFolder() {
-  const char* root = std::getenv("TMPDIR");
-  std::string name =
-      fmt::format("{}/workbench-XXXXXX", root != nullptr && *root != 0 ? root : "/tmp");
+TempFolder::TempFolder(Name style) {
+  const char* chosen = std::getenv("TMPDIR");
+  const fs::path root = fs::absolute(chosen != nullptr && *chosen != 0 ? chosen : "/tmp");
+  const bool is_plain = std::ranges::all_of(root.native(), [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           contains("/._-+", std::string(1, static_cast<char>(letter)));
+  });
+  std::string name = (style == Name::any || is_plain ? root : "/tmp") / "workbench-XXXXXX";
   if (mkdtemp(name.data()) == nullptr)
-    throw Error(name, "cannot make a temporary folder: " + errno_text(),
-                "set TMPDIR to a folder that you can write to");
-  path_ = fs::absolute(name);
+    throw Error(fs::path(name).parent_path().string(),
+                "cannot make a temporary folder there: " + errno_text(),
+                "set TMPDIR to a folder that you can write to, with a plain name");
+  path_ = name;
+  janitor::watch_folder(name);
 }
 
 TempFolder::~TempFolder() {
   std::error_code ignored;
   fs::remove_all(path_, ignored);
+  janitor::forget_folder(path_);
 }
 
 }  // namespace workbench

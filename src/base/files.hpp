@@ -63,7 +63,12 @@ class MappedFile {
 // A new folder, removed with its content at the end of the scope.
 class TempFolder {
  public:
-  TempFolder();
+  enum class Name {
+    any,
+    plain,  // safe in a shell and in a list; it lies in /tmp where TMPDIR's own path is not
+  };
+
+  explicit TempFolder(Name style = Name::any);
   TempFolder(const TempFolder&) = delete;
   TempFolder& operator=(const TempFolder&) = delete;
   ~TempFolder();

@@ -19,4 +19,9 @@ class DeferInterrupts {
 bool interrupted();
 void throw_if_interrupted();
 
+// For a loop over a buffer's elements, where looking each time would be slow.
+inline void throw_if_interrupted_at(unsigned long index) {
+  if (index % 65536 == 0) throw_if_interrupted();
+}
+
 }  // namespace workbench

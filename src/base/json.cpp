@@ -1,168 +1,226 @@
 #include "base/json.hpp"
 
 #include <fmt/core.h>
+#include <rapidjson/document.h>
+#include <rapidjson/error/en.h>
+#include <rapidjson/prettywriter.h>
 
 #include <algorithm>
 #include <cmath>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "base/unicode.hpp"
+
 namespace workbench {
 namespace {
 
-const Json null_value;
+using rapidjson::SizeType;
+using Document = rapidjson::GenericDocument<rapidjson::UTF8<>, rapidjson::CrtAllocator>;
+using Value = Document::ValueType;
 
-// Takes one character off the front. A byte that is not valid UTF-8 becomes U+FFFD.
-std::uint32_t take_code_point(std::string_view& text) {
-  constexpr std::uint32_t replacement = 0xfffd;
-  const auto lead = static_cast<unsigned char>(text.front());
-  text.remove_prefix(1);
-  if (lead < 0x80) return lead;
-  if (lead < 0xc2 || lead > 0xf4) return replacement;
-  const std::size_t trailing = lead < 0xe0 ? 1 : lead < 0xf0 ? 2 : 3;
-  std::uint32_t code = lead & (0x3fU >> trailing);
-  for (std::size_t i = 0; i < trailing; ++i) {
-    if (i == text.size() || (text[i] & 0xc0) != 0x80) return replacement;
-    code = code << 6 | (text[i] & 0x3f);
-  }
-  text.remove_prefix(trailing);
-  return code > 0x10ffff || (code & ~0x7ffU) == 0xd800 ? replacement : code;
+constexpr int deepest = 200;
+rapidjson::CrtAllocator heap;
+
+std::string_view view_of(const Value& text) { return {text.GetString(), text.GetStringLength()}; }
+
+Value string_value(std::string_view text) {
+  return {text.empty() ? "" : text.data(), static_cast<SizeType>(text.size()), heap};
 }
 
-void write_string(std::string& out, std::string_view text) {
-  constexpr std::string_view escaped = "\"\\\n\r\t\b\f", letters = "\"\\nrtbf";
-  out += '"';
-  while (!text.empty()) {
-    const std::size_t escape = escaped.find(text.front());
-    const std::uint32_t code = take_code_point(text);
-    if (escape != std::string_view::npos)
-      out += {'\\', letters[escape]};
-    else if (code >= 0x20 && code < 0x7f)
-      out += static_cast<char>(code);
-    else if (code < 0x10000)
-      out += fmt::format("\\u{:04x}", code);
-    else
-      out += fmt::format("\\u{:04x}\\u{:04x}", 0xd7c0 + (code >> 10), 0xdc00 + (code & 0x3ff));
-  }
-  out += '"';
+// Where a key stands twice the last counts, as in Python.
+Value* find_member(Value& object, std::string_view key) {
+  if (!object.IsObject()) return nullptr;
+  for (auto member = object.MemberEnd(); member != object.MemberBegin();)
+    if (view_of((--member)->name) == key) return &member->value;
+  return nullptr;
 }
 
-std::string number_text(double value) {
-  if (!std::isfinite(value)) return "null";
-  std::string text = fmt::format("{}", value);
-  if (text.find_first_of(".e") == std::string::npos) text += ".0";
-  return text;
-}
+// RapidJSON calls these by name.
+// NOLINTBEGIN(readability-identifier-naming)
+struct ShallowDocument : Document {
+  bool StartObject() { return ++depth <= deepest && Document::StartObject(); }
+  bool StartArray() { return ++depth <= deepest && Document::StartArray(); }
+  bool EndObject(SizeType count) { return --depth >= 0 && Document::EndObject(count); }
+  bool EndArray(SizeType count) { return --depth >= 0 && Document::EndArray(count); }
 
-// A depth below 0 keeps everything on one line.
-void write_value(std::string& out, const Json& value, int depth) {
-  const int inner = depth < 0 ? depth : depth + 1;
-  const auto new_line = [&](int level) {
-    if (level >= 0) out.append("\n").append(2 * static_cast<std::size_t>(level), ' ');
-  };
-  const auto write_list = [&](char open, const auto& entries, char close, const auto& write_entry) {
-    out += open;
-    for (const auto& entry : entries) {
-      if (&entry != entries.data()) out += depth < 0 ? ", " : ",";
-      new_line(inner);
-      write_entry(entry);
-    }
-    if (!entries.empty()) new_line(depth);
-    out += close;
-  };
-  switch (value.kind()) {
-    case Json::Kind::null: out += "null"; break;
-    case Json::Kind::boolean: out += value.boolean() ? "true" : "false"; break;
-    case Json::Kind::integer: out += std::to_string(value.integer()); break;
-    case Json::Kind::number: out += number_text(value.number()); break;
-    case Json::Kind::string: write_string(out, value.string()); break;
-    case Json::Kind::array:
-      write_list('[', value.items(), ']', [&](const Json& item) { write_value(out, item, inner); });
-      break;
-    case Json::Kind::object:
-      write_list('{', value.members(), '}', [&](const Json::Member& member) {
-        write_string(out, member.key);
-        out += ": ";
-        write_value(out, member.value, inner);
-      });
-      break;
+  int depth = 0;
+};
+
+struct Writer
+    : rapidjson::PrettyWriter<rapidjson::StringBuffer, rapidjson::UTF8<>, rapidjson::ASCII<>> {
+  using PrettyWriter::PrettyWriter;
+
+  bool Double(double value) {
+    if (!std::isfinite(value)) return Null();
+    std::string text = fmt::format("{}", value);
+    if (text.find_first_of(".e") == std::string::npos) text += ".0";
+    return RawValue(text.data(), text.size(), rapidjson::kNumberType);
   }
+  bool String(const char* text, SizeType size, bool /*copy*/) {
+    const std::string valid = valid_utf8({text, size});
+    return PrettyWriter::String(valid.data(), static_cast<SizeType>(valid.size()));
+  }
+  bool Key(const char* text, SizeType size, bool copy) { return String(text, size, copy); }
+};
+// NOLINTEND(readability-identifier-naming)
+
+std::string write(const Value& value, unsigned indent) {
+  rapidjson::StringBuffer buffer;
+  Writer writer(buffer);
+  writer.SetIndent(' ', indent);
+  value.Accept(writer);
+  return {buffer.GetString(), buffer.GetSize()};
 }
 
 }  // namespace
 
-Json::Json() = default;
-Json::Json(bool value) : kind_(Kind::boolean), integer_(value ? 1 : 0) {}
-Json::Json(std::int64_t value) : kind_(Kind::integer), integer_(value) {}
-Json::Json(double value) : kind_(Kind::number), number_(value) {}
-Json::Json(std::string_view value) : kind_(Kind::string), string_(value) {}
-Json::Json(const Json& other) = default;
-Json::Json(Json&& other) noexcept = default;
-Json& Json::operator=(const Json& other) = default;
-Json& Json::operator=(Json&& other) noexcept = default;
-Json::~Json() = default;
+struct JsonAccess {
+  static Value& read(const Json& json) {
+    static Value null;
+    return json.value_ ? *static_cast<Value*>(json.value_.get()) : null;
+  }
+
+  static Value& change(Json& json) {
+    if (json.value_.use_count() != 1) json.value_ = std::make_shared<Value>(read(json), heap);
+    return read(json);
+  }
+
+  static Json part(const Json& whole, Value& value) {
+    Json json;
+    json.value_ = {whole.value_, &value};
+    return json;
+  }
+};
+
+namespace {
+constexpr auto read = JsonAccess::read;
+constexpr auto change = JsonAccess::change;
+constexpr auto part = JsonAccess::part;
+}  // namespace
+
+Json::Json(bool value) : value_(std::make_shared<Value>(value)) {}
+Json::Json(std::int64_t value) : value_(std::make_shared<Value>(value)) {}
+Json::Json(double value) : value_(std::make_shared<Value>(value)) {}
+Json::Json(std::string_view value) : value_(std::make_shared<Value>(string_value(value))) {}
 
 Json Json::array() {
-  Json value;
-  value.kind_ = Kind::array;
-  return value;
+  Json json;
+  change(json).SetArray();
+  return json;
 }
 
 Json Json::object() { return object({}); }
 
 Json Json::object(std::initializer_list<Member> members) {
-  Json value;
-  value.kind_ = Kind::object;
-  value.members_ = members;
-  return value;
+  Json json;
+  change(json).SetObject();
+  for (const auto& [key, value] : members) json.set(key, value);
+  return json;
 }
 
 Json& Json::set(std::string_view key, Json value) {
-  kind_ = Kind::object;
-  const auto member = std::ranges::find(members_, key, &Member::key);
-  if (member == members_.end())
-    members_.push_back({std::string(key), std::move(value)});
+  Value& object = change(*this);
+  if (!object.IsObject()) object.SetObject();
+  if (Value* known = find_member(object, key))
+    known->Swap(change(value));
   else
-    member->value = std::move(value);
+    object.AddMember(string_value(key), change(value), heap);
   return *this;
 }
 
 Json& Json::push(Json value) {
-  kind_ = Kind::array;
-  items_.push_back(std::move(value));
+  Value& list = change(*this);
+  if (!list.IsArray()) list.SetArray();
+  list.PushBack(change(value), heap);
   return *this;
 }
 
-bool Json::has(std::string_view key) const { return &(*this)[key] != &null_value; }
-
-const Json& Json::operator[](std::string_view key) const {
-  const auto member = std::ranges::find(members_, key, &Member::key);
-  return member == members_.end() ? null_value : member->value;
+Json::Kind Json::kind() const {
+  const Value& value = read(*this);
+  if (value.IsNumber()) return value.IsInt64() ? Kind::integer : Kind::number;
+  if (value.IsString()) return Kind::string;
+  if (value.IsArray()) return Kind::array;
+  if (value.IsObject()) return Kind::object;
+  return value.IsBool() ? Kind::boolean : Kind::null;
 }
 
-const Json& Json::operator[](std::size_t index) const {
-  return index < items_.size() ? items_[index] : null_value;
+bool Json::has(std::string_view key) const { return find_member(read(*this), key) != nullptr; }
+
+Json Json::operator[](std::string_view key) const {
+  Value* value = find_member(read(*this), key);
+  return value != nullptr ? part(*this, *value) : Json();
 }
+
+Json Json::operator[](std::size_t index) const {
+  Value& list = read(*this);
+  return list.IsArray() && index < list.Size() ? part(*this, list.Begin()[index]) : Json();
+}
+
+std::vector<Json> Json::items() const {
+  std::vector<Json> found;
+  if (kind() != Kind::array) return found;
+  for (Value& item : read(*this).GetArray()) found.push_back(part(*this, item));
+  return found;
+}
+
+std::vector<Json::Member> Json::members() const {
+  std::vector<Member> found;
+  if (kind() != Kind::object) return found;
+  for (auto& member : read(*this).GetObject())
+    found.push_back({std::string(view_of(member.name)), part(*this, member.value)});
+  return found;
+}
+
+std::string Json::string() const {
+  return std::string(kind() == Kind::string ? view_of(read(*this)) : "");
+}
+
+bool Json::boolean() const { return read(*this).IsTrue(); }
 
 std::int64_t Json::integer(std::int64_t fallback) const {
-  if (kind_ == Kind::number && std::abs(number_) < 0x1p63 && number_ == std::trunc(number_))
-    return static_cast<std::int64_t>(number_);
-  return kind_ == Kind::integer ? integer_ : fallback;
+  if (kind() == Kind::integer) return read(*this).GetInt64();
+  const double value = number(NAN);
+  return std::abs(value) < 0x1p63 && value == std::trunc(value) ? static_cast<std::int64_t>(value)
+                                                                : fallback;
 }
 
 double Json::number(double fallback) const {
-  if (kind_ == Kind::integer) return static_cast<double>(integer_);
-  return kind_ == Kind::number ? number_ : fallback;
+  return is_number() ? read(*this).GetDouble() : fallback;
 }
 
-std::string Json::dump() const {
-  std::string out;
-  write_value(out, *this, 0);
-  return out;
-}
+std::string Json::dump() const { return write(read(*this), 2); }
 
 std::string Json::dump_line() const {
-  std::string out;
-  write_value(out, *this, -1);
-  return out;
+  const std::string lines = write(read(*this), 0);
+  std::string text;
+  for (const std::string_view line : split(lines, '\n'))
+    text.append(line).append(line.ends_with(',') ? " " : "");
+  return text;
+}
+
+Json parse_json(std::string_view text, std::string_view file) {
+  constexpr unsigned flags = rapidjson::kParseNanAndInfFlag | rapidjson::kParseFullPrecisionFlag;
+  rapidjson::MemoryStream bytes(text.data(), text.size());
+  rapidjson::EncodedInputStream<rapidjson::UTF8<>, rapidjson::MemoryStream> stream(bytes);
+  ShallowDocument document;
+  rapidjson::ParseResult result;
+  auto parse = [&](Document&) {
+    result = rapidjson::Reader().Parse<flags>(stream, document);
+    return !result.IsError();
+  };
+  document.Populate(parse);
+  if (document.depth > deepest)
+    throw Error(file, fmt::format("values are nested more than {} deep", deepest),
+                "check that this is the right file");
+  if (result.IsError())
+    throw Error(
+        fmt::format("{}:{}", file, 1 + std::ranges::count(text.substr(0, result.Offset()), '\n')),
+        fmt::format("not valid JSON: {}", GetParseError_En(result.Code())),
+        "the file may be cut short; restore it or move it away");
+  Json json;
+  change(json).Swap(document);
+  return json;
 }
 
 }  // namespace workbench

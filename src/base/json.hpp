@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstdint>
 #include <initializer_list>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,13 +12,14 @@
 namespace workbench {
 
 // A JSON value whose objects keep their order. Reading is forgiving: a missing key or element is
-// null, and a value of another kind reads as the fallback.
+// null, and a value of another kind reads as the fallback. It is a handle on a RapidJSON value:
+// copies and parts share it until one of them is changed.
 class Json {
  public:
   enum class Kind { null, boolean, integer, number, string, array, object };
   struct Member;
 
-  Json();
+  Json() = default;
   Json(std::nullptr_t) : Json() {}
   Json(bool value);
   Json(std::int64_t value);
@@ -33,11 +35,6 @@ class Json {
   Json(const std::vector<T>& values) : Json(array()) {
     for (const auto& value : values) push(value);
   }
-  Json(const Json& other);
-  Json(Json&& other) noexcept;
-  Json& operator=(const Json& other);
-  Json& operator=(Json&& other) noexcept;
-  ~Json();
 
   static Json array();
   static Json object();
@@ -47,31 +44,27 @@ class Json {
   Json& set(std::string_view key, Json value);
   Json& push(Json value);
 
-  Kind kind() const { return kind_; }
-  bool is_null() const { return kind_ == Kind::null; }
-  bool is_number() const { return kind_ == Kind::integer || kind_ == Kind::number; }
+  Kind kind() const;
+  bool is_null() const { return kind() == Kind::null; }
+  bool is_number() const { return kind() == Kind::integer || kind() == Kind::number; }
   bool has(std::string_view key) const;
-  const Json& operator[](std::string_view key) const;
-  const Json& operator[](std::size_t index) const;
-  const std::vector<Json>& items() const { return items_; }
-  const std::vector<Member>& members() const { return members_; }
-  const std::string& string() const { return string_; }
-  bool boolean() const { return kind_ == Kind::boolean && integer_ != 0; }
+  Json operator[](std::string_view key) const;
+  Json operator[](std::size_t index) const;
+  std::vector<Json> items() const;
+  std::vector<Member> members() const;
+  std::string string() const;
+  bool boolean() const;
   std::int64_t integer(std::int64_t fallback = 0) const;
   double number(double fallback = 0) const;
 
-  // As Python's json.dumps writes it: ASCII only, indented by 2 or on one line, no final newline.
+  // Laid out as by Python's json.dumps: ASCII only, indented by 2 or on one line, no final newline.
   // NaN and infinities become null, which every reader accepts.
   std::string dump() const;
   std::string dump_line() const;
 
  private:
-  Kind kind_ = Kind::null;
-  std::int64_t integer_ = 0;
-  double number_ = 0;
-  std::string string_;
-  std::vector<Json> items_;
-  std::vector<Member> members_;
+  friend struct JsonAccess;
+  std::shared_ptr<void> value_;  // empty for null
 };
 
 struct Json::Member {

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,6 +15,7 @@
 
 #include "base/clock.hpp"
 #include "base/error.hpp"
+#include "base/janitor.hpp"
 #include "base/text.hpp"
 
 namespace workbench {
@@ -31,6 +31,18 @@ std::vector<char*> environment_with(const std::vector<std::string>& changes) {
   }
   entries.push_back(nullptr);
   return entries;
+}
+
+// In a new child: gives it a process group, its folder and its descriptors.
+bool enter(const fs::path& folder, const std::vector<int>& descriptors) {
+  int target = STDOUT_FILENO;
+  for (const int source : descriptors) {
+    if (dup2(source, target) < 0 || fcntl(target, F_SETFD, 0) < 0) return false;
+    ++target;
+  }
+  close(STDIN_FILENO);
+  return open("/dev/null", O_RDONLY) == STDIN_FILENO && setpgid(0, 0) == 0 &&
+         (folder.empty() || chdir(folder.c_str()) == 0);
 }
 
 // Collects one of a child's output streams.
@@ -74,29 +86,35 @@ std::string ProcessResult::ending() const {
   return fmt::format("exited with {}", exit_code);
 }
 
-Child::Child(const Command& command, const std::vector<int>& descriptors) {
+int spawn(const Command& command, const std::vector<int>& descriptors) {
   std::vector<char*> arguments;
   for (const auto& word : command.arguments) arguments.push_back(const_cast<char*>(word.c_str()));
   arguments.push_back(nullptr);
+  const std::vector<char*> environment = environment_with(command.environment);
 
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  int target = STDOUT_FILENO;
-  for (const int source : descriptors) posix_spawn_file_actions_adddup2(&actions, source, target++);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  if (!command.folder.empty())
-    posix_spawn_file_actions_addchdir_np(&actions, command.folder.c_str());
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-
-  const int error = posix_spawnp(&pid_, arguments[0], &actions, &attributes, arguments.data(),
-                                 environment_with(command.environment).data());
-  posix_spawn_file_actions_destroy(&actions);
-  posix_spawnattr_destroy(&attributes);
+  // posix_spawn cannot set the folder before glibc 2.29. Like it, the child borrows our memory
+  // until it executes the program, and so makes nothing but system calls.
+  volatile int error = 0;
+  // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+  const int pid = vfork();
+  if (pid == 0) {
+    if (enter(command.folder, descriptors))
+      execvpe(arguments[0], arguments.data(), environment.data());
+    error = errno;
+    _exit(1);
+  }
+  // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+  if (pid < 0) error = errno;
+  if (pid > 0 && error != 0) waitpid(pid, nullptr, 0);
   if (error != 0)
     throw Error(command.arguments[0], fmt::format("cannot start it: {}", std::strerror(error)),
                 "check that it exists and can be executed");
+  return pid;
+}
+
+Child::Child(const Command& command, const std::vector<int>& descriptors)
+    : pid_(spawn(command, descriptors)) {
+  janitor::watch_process_group(pid_);
 }
 
 bool Child::has_ended() const {
@@ -109,6 +127,7 @@ bool Child::has_ended() const {
 ProcessResult Child::end() {
   if (pid_ < 0) return result_;
   kill(-pid_, SIGKILL);
+  janitor::forget_process_group(pid_);
   int status = 0;
   while (waitpid(pid_, &status, 0) < 0 && errno == EINTR) {
   }

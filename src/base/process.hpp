@@ -28,11 +28,13 @@ struct ProcessResult {
   std::string ending() const;
 };
 
-// A started program, in a process group of its own that is killed with this object.
+// Starts a program in a process group of its own, and gives its number. `descriptors` become its 1,
+// 2, 3 and so on; its standard input is empty. Throws an Error if it cannot be started.
+int spawn(const Command& command, const std::vector<int>& descriptors);
+
+// A program started so, whose group is killed with this object.
 class Child {
  public:
-  // `descriptors` become the child's 1, 2, 3 and so on; its standard input is empty.
-  // Throws an Error if the program cannot be started.
   Child(const Command& command, const std::vector<int>& descriptors);
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;

@@ -10,8 +10,11 @@ class Random {
  public:
   explicit Random(u64 seed) : state_(seed) {}
 
+  // As it will be after that many calls of `next`.
+  Random after(u64 draws) const { return Random(state_ + draws * step); }
+
   u64 next() {
-    u64 z = state_ += 0x9e3779b97f4a7c15;
+    u64 z = state_ += step;
     z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;
     z = (z ^ (z >> 27)) * 0x94d049bb133111eb;
     return z ^ (z >> 31);
@@ -24,6 +27,8 @@ class Random {
   double unit() { return static_cast<double>(next() >> 11) * 0x1p-53; }
 
  private:
+  static constexpr u64 step = 0x9e3779b97f4a7c15;
+
   u64 state_;
 };
 

@@ -4,6 +4,7 @@
 
 #define TOML_HEADER_ONLY 1
 #define TOML_ENABLE_FORMATTERS 0
+#define TOML_MAX_NESTED_VALUES 64
 #include <toml++/toml.h>
 
 #include <algorithm>
@@ -48,6 +49,30 @@ const Toml& expect(const Toml& value, Toml::Kind kind, std::string_view what,
     value.fail(fmt::format("'{}' needs {} here", value.key, what),
                fmt::format("write it like {}", example));
   return value;
+}
+
+// The parser limits how deep values nest, but follows the parts of a key until the stack ends. A
+// key lies on one line, with no comma or equals sign between its parts unless that is in quotes.
+void check_key_lengths(std::string_view text, std::string_view file) {
+  constexpr int most_parts = 100;
+  for (int number = 1; const std::string_view line : split(text, '\n')) {
+    char quote = 0;
+    int parts = 1;
+    for (std::size_t at = 0; at < line.size() && parts <= most_parts; ++at) {
+      const char letter = line[at];
+      if (quote == '"' && letter == '\\') ++at;
+      if (letter == quote || (quote == 0 && (letter == '"' || letter == '\''))) quote ^= letter;
+      if (quote != 0) continue;
+      if (letter == '#') break;
+      if (letter == ',' || letter == '=') parts = 1;
+      if (letter == '.' && at > 0 && line[at - 1] != '.' && line.substr(at, 2) != "..") ++parts;
+    }
+    if (parts > most_parts)
+      throw Error(fmt::format("{}:{}", file, number),
+                  fmt::format("a key has more than {} parts", most_parts),
+                  "check that this is the right file");
+    ++number;
+  }
 }
 
 }  // namespace
@@ -102,6 +127,7 @@ void Toml::fail(std::string_view cause, std::string_view hint) const {
 }
 
 Toml parse_toml(std::string_view text, std::string_view file) {
+  check_key_lengths(text, file);
   try {
     return convert(toml::parse(text), "", file);
   } catch (const toml::parse_error& error) {

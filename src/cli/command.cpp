@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "base/terminal.hpp"
 #include "base/text.hpp"
 
 namespace workbench::cli {
@@ -113,12 +114,14 @@ Format CommandLine::parse() {
   try {
     app.parse(std::vector<std::string>(words_.rbegin(), words_.rend()));
   } catch (const CLI::CallForHelp&) {
-    fmt::print("{}", app.help());
+    say("{}", app.help());
     throw HelpShown{};
   } catch (const CLI::ParseError& error) {
     fail(error.what());
   }
-  if (const auto extras = app.remaining(); !extras.empty()) {
+  auto extras = app.remaining();
+  std::erase(extras, "--");
+  if (!extras.empty()) {
     std::vector<std::string> names;
     for (const auto& option : options_)
       for (const auto name : split(option.names, ',')) names.emplace_back(name);
@@ -139,6 +142,6 @@ std::vector<std::string> CommandLine::invocation() const {
   return words;
 }
 
-void print_json(const Json& document) { fmt::print("{}\n", document.dump()); }
+void print_json(const Json& document) { say("{}\n", document.dump()); }
 
 }  // namespace workbench::cli

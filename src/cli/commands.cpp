@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/janitor.hpp"
+#include "base/terminal.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "cli/command.hpp"
@@ -24,6 +26,7 @@ int nvrtc_worker_command(CommandLine& line);
 int forge_list_command(CommandLine& line);
 int forge_run_command(CommandLine& line);
 int gpu_worker_command(CommandLine& line);
+int janitor_command(CommandLine& line);
 int status_command(CommandLine& line);
 int show_command(CommandLine& line);
 int history_command(CommandLine& line);
@@ -82,17 +85,17 @@ constexpr Subcommand subcommands[] = {
     // Workers
     {"nvrtc-worker", "", nvrtc_worker_command},
     {"gpu-worker", "", gpu_worker_command},
+    {janitor::subcommand, "", janitor_command},
 };
 
 void print_usage(std::FILE* stream) {
-  fmt::print(
-      stream,
+  say(stream,
       "workbench {}: is the kernel still right, is it faster, and what changed in its code?\n"
       "\nUsage: workbench COMMAND [OPTIONS]\n\n",
       version());
   for (const auto& command : subcommands)
-    if (!command.summary.empty()) fmt::print(stream, "  {:<18}{}\n", command.name, command.summary);
-  fmt::print(stream, "\n`workbench COMMAND --help` lists a command's options.\n");
+    if (!command.summary.empty()) say(stream, "  {:<18}{}\n", command.name, command.summary);
+  say(stream, "\n`workbench COMMAND --help` lists a command's options.\n");
 }
 
 [[noreturn]] void reject_command(const std::string& word) {

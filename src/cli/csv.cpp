@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "base/terminal.hpp"
 #include "base/text.hpp"
 #include "cli/replay_options.hpp"
 #include "report/metrics_table.hpp"
@@ -53,15 +54,15 @@ int csv_command(CommandLine& line) {
   }
 
   if (out.empty()) {
-    fmt::print("{}", result.text());
+    say("{}", result.text());
   } else {
     write_output(out, result.text());
-    fmt::print(stderr, "workbench csv: wrote {}\n", out);
+    say(stderr, "workbench csv: wrote {}\n", out);
     if (result.as_json) print_json(Json::object({{"file", out}}));
   }
   if (result.emulated > 0 && !result.wide && !result.as_json)
-    fmt::print(stderr, "note: {} from the emulator; --wide says which\n",
-               count_of(result.emulated, "result"));
+    say(stderr, "note: {} from the emulator; --wide says which\n",
+        count_of(result.emulated, "result"));
   return exit_ok;
 }
 

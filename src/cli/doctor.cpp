@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "base/cache.hpp"
+#include "base/terminal.hpp"
 #include "base/version.hpp"
 #include "cli/command.hpp"
 #include "report/table.hpp"
@@ -15,9 +16,8 @@ Json to_json(const Findings& findings) {
   Json parts = Json::array();
   for (const auto& finding : findings) {
     Json part = Json::object({{"name", finding.name}, {"found", finding.found}});
-    if (finding.found)
-      part.set("location", finding.location).set("version", finding.version);
-    else
+    if (finding.found) part.set("location", finding.location).set("version", finding.version);
+    if (!finding.found || finding.is_misfit)
       part.set("problem", finding.problem).set("advice", finding.advice);
     parts.push(std::move(part));
   }
@@ -31,12 +31,12 @@ void print_findings(const Findings& findings) {
     if (finding.found)
       table.rows.push_back({{finding.name, Colour::green}, finding.version, finding.location});
   table.rows.push_back({"cache", "", cache_folder().string()});
-  fmt::print("workbench {}\n\n", version());
+  say("workbench {}\n\n", version());
   report::print_table(table);
   for (const auto& finding : findings)
-    if (!finding.found)
-      fmt::print("\n{} is missing: {}\n  {}\n", paint(Colour::yellow, finding.name),
-                 finding.problem, finding.advice);
+    if (!finding.found || finding.is_misfit)
+      say("\n{} {}: {}\n  {}\n", paint(Colour::yellow, finding.name),
+          finding.found ? "does not fit" : "is missing", finding.problem, finding.advice);
 }
 
 }  // namespace

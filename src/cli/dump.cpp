@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include "base/terminal.hpp"
+#include "base/unicode.hpp"
 #include "cli/replay_options.hpp"
 #include "report/table.hpp"
 
@@ -12,8 +14,8 @@ void print_list(const artifact::RunFiles& stored, Format format) {
     print_json(Json::object({{"folder", folder.string()}, {"files", stored.files}}));
     return;
   }
-  fmt::print("{}/\n", (folder.has_filename() ? folder : folder.parent_path()).filename().string());
-  for (const auto& file : stored.files) fmt::print("  {}\n", report::printable(file));
+  say("{}/\n", (folder.has_filename() ? folder : folder.parent_path()).filename().string());
+  for (const auto& file : stored.files) say("  {}\n", printable(file));
 }
 
 }  // namespace
@@ -42,7 +44,10 @@ int dump_command(CommandLine& line) {
     print_json(parse_json(read_text(file), file));
   } else {
     const Bytes bytes = read_file(file);
-    fmt::print("{}", text_of(bytes));
+    if (is_terminal())
+      say("{}", text_of(bytes));
+    else
+      std::fwrite(bytes.data(), 1, bytes.size(), stdout);
   }
   return exit_ok;
 }

@@ -4,6 +4,7 @@
 
 #include "artifact/write.hpp"
 #include "base/interrupt.hpp"
+#include "base/terminal.hpp"
 #include "cli/run_flags.hpp"
 #include "forge/forge.hpp"
 #include "report/run_summary.hpp"
@@ -61,7 +62,7 @@ int forge_run_command(CommandLine& line) {
   if (format == Format::json)
     print_json(saved.document);
   else
-    fmt::print("artifact: {}\n", saved.path.string());
+    say("artifact: {}\n", saved.path.string());
   return exit_code_of(result, flags.strict);
 }
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/files.hpp"
+#include "base/terminal.hpp"
 #include "base/text.hpp"
+#include "base/unicode.hpp"
 #include "cli/command.hpp"
 #include "cli/problems.hpp"
 #include "cubin/inventory.hpp"
@@ -71,10 +73,10 @@ void show_kernels(Inspection& inspection, const std::string& sort_key) {
     for (const auto& kernel : kernels) stream.add(report::kernel_summary_json(kernel).dump_line());
     stream.close(inspection.problems);
   } else if (inspection.format == Format::csv) {
-    fmt::print("{}", report::table_csv(report::kernel_summary_records(kernels)));
+    say("{}", report::table_csv(report::kernel_summary_records(kernels)));
   } else {
     report::print_table(report::kernel_summary_table(kernels));
-    fmt::print("\n{}; sizes are in bytes\n", count_of(kernels.size(), "kernel"));
+    say("\n{}; sizes are in bytes\n", count_of(kernels.size(), "kernel"));
   }
 }
 
@@ -109,9 +111,9 @@ void show_images(Inspection& inspection, const std::optional<std::string>& folde
     for (const Image& image : inspection.images) stream.add(report::image_json(image).dump_line());
     stream.close(inspection.problems);
   } else if (inspection.format == Format::csv) {
-    fmt::print("{}", report::table_csv(report::image_table(inspection.images)));
+    say("{}", report::table_csv(report::image_table(inspection.images)));
   } else if (folder) {
-    fmt::print("wrote {} to {}\n", count_of(inspection.images.size(), "file"), *folder);
+    say("wrote {} to {}\n", count_of(inspection.images.size(), "file"), *folder);
   } else {
     report::Table table = report::image_table(inspection.images);
     report::drop_empty_columns(table);
@@ -169,11 +171,11 @@ void show_each_cubin(Inspection& inspection, CubinView view) {
     if (inspection.format == Format::json)
       stream.add(text);
     else if (inspection.format == Format::csv)  // each part starts with the titles
-      fmt::print("{}", is_first ? text : text.substr(text.find('\n') + 1));
+      say("{}", is_first ? text : text.substr(text.find('\n') + 1));
     else if (inspection.is_lone_cubin)
-      fmt::print("{}", text);
+      say("{}", text);
     else
-      fmt::print("{}== {} ==\n{}", is_first ? "" : "\n", report::printable(image.name), text);
+      say("{}== {} ==\n{}", is_first ? "" : "\n", printable(image.name), text);
   };
   inspection.scan([&](const Image& image, ByteReader bytes) -> Delivery {
     auto text = view(inspection, image, bytes);
@@ -196,7 +198,7 @@ void show_listings(Inspection& inspection) {
       if (as_json)
         stream.add(text);
       else
-        fmt::print("{}{}", shown == 0 ? "" : "\n", text);
+        say("{}{}", shown == 0 ? "" : "\n", text);
       ++shown;
     };
   };

@@ -4,6 +4,7 @@
 #include <cctype>
 #include <limits>
 
+#include "base/terminal.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/problems.hpp"
@@ -169,7 +170,7 @@ int compare_sources(const Request& request) {
   for (const suite::BuiltSide& side : sides) {
     if (!side.borrowed.empty()) warn(fmt::format("{}: {}", side.title, side.borrowed));
     if (side.error.empty()) continue;
-    fmt::print(stderr, "error: the build with {} failed: {}\n", side.title, side.error);
+    say(stderr, "error: the build with {} failed: {}\n", side.title, side.error);
     // With --exit-code, 1 means that the two differ.
     return request.exit_code ? exit_unchecked : exit_failed;
   }

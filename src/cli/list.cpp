@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "base/terminal.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "workload/catalog.hpp"
@@ -27,17 +28,17 @@ Json to_json(const Manifests& manifests, const Suites& suites) {
 
 // In forge-workbench's layout, which scripts parse.
 void print_list(const Manifests& manifests, const Suites& suites) {
-  fmt::print("Available kernels:\n");
+  say("Available kernels:\n");
   for (const auto& manifest : manifests)
-    fmt::print("  {:<20} {}{}\n", manifest.name, manifest.description,
-               manifest.affects.empty() ? "" : fmt::format(" (wrong in {})", manifest.affects));
-  fmt::print("\nOther names:\n");
+    say("  {:<20} {}{}\n", manifest.name, manifest.description,
+        manifest.affects.empty() ? "" : fmt::format(" (wrong in {})", manifest.affects));
+  say("\nOther names:\n");
   for (const auto& manifest : manifests)
-    for (const auto& alias : manifest.aliases) fmt::print("  {:<20} {}\n", alias, manifest.name);
+    for (const auto& alias : manifest.aliases) say("  {:<20} {}\n", alias, manifest.name);
   if (suites.empty()) return;
-  fmt::print("\nAvailable suites:\n");
+  say("\nAvailable suites:\n");
   for (const auto& [name, kernels] : suites)
-    fmt::print("  {:<20} ({}) {}\n", name, kernels.size(), join(kernels, ", "));
+    say("  {:<20} ({}) {}\n", name, kernels.size(), join(kernels, ", "));
 }
 
 }  // namespace

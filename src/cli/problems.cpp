@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/terminal.hpp"
+#include "base/unicode.hpp"
 #include "cli/command.hpp"
 #include "report/table.hpp"
 
@@ -14,10 +16,10 @@ int report_problems(std::span<const Error> problems) {
   std::fflush(stdout);
   constexpr std::size_t most_listed = 20;
   for (const Error& problem : problems.first(std::min(problems.size(), most_listed)))
-    fmt::print(stderr, "error: {}: {}\n", report::printable(problem.place), problem.cause);
+    say(stderr, "error: {}: {}\n", printable(problem.place), problem.cause);
   if (problems.size() > most_listed)
-    fmt::print(stderr, "error: and {} more\n", problems.size() - most_listed);
-  fmt::print(stderr, "  hint: the rest was read; {}\n", problems.back().hint);
+    say(stderr, "error: and {} more\n", problems.size() - most_listed);
+  say(stderr, "  hint: the rest was read; {}\n", problems.back().hint);
   return exit_unchecked;
 }
 

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
+#include "base/terminal.hpp"
 #include "base/text.hpp"
 #include "cli/replay_options.hpp"
 #include "report/page.hpp"
@@ -43,8 +44,8 @@ int report_command(CommandLine& line) {
                              {"runs", page.runs},
                              {"stress", stress ? Json(stress->path.string()) : Json()}}));
   else
-    fmt::print("wrote {}: {}{}\n", out, count_of(page.runs, "run"),
-               stress ? " and " + stress->path.string() : "");
+    say("wrote {}: {}{}\n", out, count_of(page.runs, "run"),
+        stress ? " and " + stress->path.string() : "");
   return exit_ok;
 }
 

@@ -145,8 +145,8 @@ struct TraceFlags {
     if (settings.device == "gpu" || settings.mode != "correct")
       line.fail("--trace runs on the emulator, in --mode correct");
     settings.device = "emu";
-    settings.trace = emu::Trace{
-        thread.value_or(0), [stream](std::string_view text) { fmt::print(stream, "{}\n", text); }};
+    settings.trace = emu::Trace{thread.value_or(0),
+                                [stream](std::string_view text) { say(stream, "{}\n", text); }};
   }
 };
 

@@ -5,6 +5,7 @@
 #include "artifact/write.hpp"
 #include "base/error.hpp"
 #include "base/interrupt.hpp"
+#include "base/terminal.hpp"
 
 namespace workbench::cli {
 
@@ -94,7 +95,7 @@ int finish_run(suite::Result& result, const CommandLine& line, const RunFlags& f
   else
     print(result.run);
   const fs::path saved = artifact::save_artifact(flags.results_folder, document);
-  if (format == Format::table) fmt::print("artifact: {}\n", saved.string());
+  if (format == Format::table) say("artifact: {}\n", saved.string());
   return exit_code_of(result, flags.strict);
 }
 
@@ -102,7 +103,7 @@ int exit_code_of(const suite::Result& result, bool strict) {
   if (result.run.partial) return exit_interrupted;
   const auto [standing, why] = suite::conclude(result, strict);
   std::fflush(stdout);
-  if (!why.empty()) fmt::print(stderr, "error: {}\n", why);
+  if (!why.empty()) say(stderr, "error: {}\n", why);
   if (standing == suite::Standing::good) return exit_ok;
   return standing == suite::Standing::failed ? exit_failed : exit_unchecked;
 }

@@ -110,7 +110,7 @@ stress::StressResult run_with_status(const std::vector<Manifest>& manifests,
   const StatusLine status;
   const auto say = [&](const std::string& text) {
     status.show("");
-    fmt::print(stream, "{}", text);
+    say(stream, "{}", text);
     std::fflush(stream);
   };
   double shown_s = 0;
@@ -150,10 +150,12 @@ int stress_command(CommandLine& line) {
     report::print_stress_summary(result);
 
   std::fflush(stdout);
-  if (!result.stopped.empty()) fmt::print(stderr, "error: it stopped early: {}\n", result.stopped);
+  if (!result.stopped.empty()) say(stderr, "error: it stopped early: {}\n", result.stopped);
   if (result.has_anomaly()) return exit_failed;
   if (result.passed_launches == 0)
-    fmt::print(stderr, "error: no launch passed, so there was nothing to watch\n");
+    say(stderr, "error: no launch passed, so there was nothing to watch\n");
+  else if (result.compared_launches == 0)
+    say(stderr, "error: one launch with no reference shows nothing; launch it more often\n");
   return result.is_unchecked() ? exit_unchecked : exit_ok;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/terminal.hpp"
 #include "cli/command.hpp"
 
 namespace workbench::cli {
@@ -10,7 +11,7 @@ int version_command(CommandLine& line) {
   if (line.parse() == Format::json)
     print_json(Json::object({{"version", version()}}));
   else
-    fmt::print("workbench {}\n", version());
+    say("workbench {}\n", version());
   return exit_ok;
 }
 

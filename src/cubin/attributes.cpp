@@ -7,7 +7,7 @@
 namespace workbench::cubin {
 namespace {
 
-// Indexed by code: what cuobjdump 13.2 prints when it is given each one.
+// Indexed by code: what cuobjdump prints when it is given each one, in 13.2 or else in 13.5.
 constexpr auto attribute_names = std::to_array<std::string_view>({
     "EIATTR_ERROR",
     "EIATTR_PAD",
@@ -112,6 +112,13 @@ constexpr auto attribute_names = std::to_array<std::string_view>({
     "EIATTR_MIN_PER_CTA_MEMORY_SIZE",
     "EIATTR_IGNOREOOB_CP_ASYNC_BULK_INSTR_OFFSETS",
     "EIATTR_LANGUAGE",
+    "",
+    "EIATTR_GRID_ATTRIBUTES",
+    "EIATTR_STACK_OFFSET",
+    "EIATTR_RT_LIVESTATE_SASS_MAP",
+    "EIATTR_NVSAL_SW_WAR",
+    "EIATTR_INSTR_OFFSETS",
+    "EIATTR_PREEXIT_USED",
 });
 
 constexpr std::size_t record_header_size = 4;
@@ -211,6 +218,20 @@ std::vector<IndirectBranch> read_indirect_branches(const Elf& elf, const Attribu
     for (u32 left = payload.word(); left > 0; --left) branch.targets.push_back(payload.word());
   }
   return branches;
+}
+
+std::vector<u32> read_spill_offsets(const Elf& elf, const Attribute& attribute) {
+  constexpr u32 instruction_info = 2, function_info = 3;
+  std::vector<u32> offsets;
+  for (PayloadReader payload(elf, attribute); payload.has_words(2);) {
+    const u32 kind = payload.word();
+    if (kind == instruction_info) payload.word();
+    if (kind == instruction_info || kind == function_info)
+      payload.bytes((std::size_t{payload.word()} + 3) / 4 * 4);
+    else
+      offsets.push_back(payload.word());
+  }
+  return offsets;
 }
 
 }  // namespace workbench::cubin

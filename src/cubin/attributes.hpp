@@ -42,6 +42,8 @@ enum class AttributeCode : u8 {
   syscalls_fallback = 0x5d,
   mercury_isa_version = 0x5f,
   language = 0x66,
+  nvsal_sw_war = 0x6b,
+  instr_offsets = 0x6c,
 };
 
 struct Attribute {
@@ -100,5 +102,8 @@ struct IndirectBranch {
 };
 
 std::vector<IndirectBranch> read_indirect_branches(const Elf& elf, const Attribute& attribute);
+
+// The offsets of the loads and stores that an `annotations` attribute marks as spills.
+std::vector<u32> read_spill_offsets(const Elf& elf, const Attribute& attribute);
 
 }  // namespace workbench::cubin

@@ -1,6 +1,7 @@
 // What cubin.hpp computes from a kernel's machine code: counts and hashes.
 #include "base/hash.hpp"
 #include "cubin/cubin.hpp"
+#include "cubin/notes.hpp"
 
 namespace workbench::cubin {
 namespace {
@@ -73,10 +74,28 @@ std::size_t sass_non_nop(const Cubin& cubin, const Kernel& kernel) {
   return count;
 }
 
+std::optional<Spills> count_spills(const Cubin& cubin, const Kernel& kernel) {
+  if (kernel.frame_bytes > 0 &&
+      (!has_wide_instructions(cubin) || (kernel.spills.empty() && tool_notes(cubin.elf).empty())))
+    return std::nullopt;
+  constexpr u32 store_local = 0x387, load_local = 0x983;
+  constexpr std::array<u32, 8> sizes = {1, 1, 2, 2, 4, 8, 16, 16};  // by bits 73 to 75
+  const ByteReader code{kernel.name, kernel.code};
+  Spills spills;
+  for (const u64 offset : kernel.spills) {
+    if (offset + 16 > kernel.code.size()) return std::nullopt;
+    const u32 opcode = code.read<u16>(offset) & 0xfffU;
+    const u32 size = sizes.at(code.read<u8>(offset + 9) >> 1U & 7U);
+    if (opcode == store_local) spills.stores += size;
+    if (opcode == load_local) spills.loads += size;
+  }
+  return spills;
+}
+
 u64 constant_data_hash(const Cubin& cubin, const Kernel& kernel) {
   Digest digest;
   digest.add(hash_banks(cubin, kernel.constant_banks) + hash_banks(cubin, cubin.constant_banks));
-  for (u32 index = 0; index < cubin.elf.sections.size(); ++index)
+  for (const u32 index : cubin.variable_sections)
     if (cubin.elf.sections[index].name == ".nv.global.init") add_section(digest, cubin, index);
   return digest.value();
 }

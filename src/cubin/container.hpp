@@ -28,6 +28,11 @@ struct Image {
   u64 size = 0;  // once inflated
   Compression compression = Compression::none;
   ByteSpan stored;
+  // `nvcc --concat` compresses several images as one. This is then the inflated size of them all,
+  // and where this one starts in it.
+  u64 bundle_size = 0, bundle_offset = 0;
+
+  u64 inflated_size() const { return bundle_size > 0 ? bundle_size : size; }
 };
 
 struct Contents {

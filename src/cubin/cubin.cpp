@@ -3,9 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 #include <charconv>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
+#include "cubin/notes.hpp"
 
 namespace workbench::cubin {
 namespace {
@@ -94,6 +97,9 @@ void apply_kernel_attribute(const Elf& elf, const Attribute& attribute, Kernel& 
       for (IndirectBranch& branch : read_indirect_branches(elf, attribute))
         kernel.indirect_branches.push_back(std::move(branch));
       break;
+    case AttributeCode::annotations:
+      for (const u32 offset : read_spill_offsets(elf, attribute)) kernel.spills.push_back(offset);
+      break;
     case AttributeCode::reqntid: kernel.required_block = read_shape(payload); break;
     case AttributeCode::max_threads: kernel.max_threads = read_shape(payload); break;
     case AttributeCode::cta_per_cluster: kernel.cluster = read_shape(payload); break;
@@ -138,7 +144,9 @@ std::optional<u32> bank_number(std::string_view name) {
 void apply_section(Cubin& cubin, u32 index, FunctionTable& functions) {
   const Section& section = cubin.elf.sections[index];
   Kernel* owner = functions.of_section(section.info);
-  if (is_nv_info(section))
+  if (section.name.starts_with(".nv.global") && section.size > 0)
+    cubin.variable_sections.push_back(index);
+  else if (is_nv_info(section))
     apply_nv_info(cubin.elf, section, functions);
   else if (const auto bank = bank_number(section.name))
     (owner != nullptr ? owner->constant_banks : cubin.constant_banks).push_back({*bank, index});
@@ -183,16 +191,26 @@ Elf parse_cubin_elf(ByteReader source) {
 }
 
 Arch read_arch(const Elf& elf) {
-  const bool old_abi = elf.abi_version < 8;
+  constexpr int newest_abi = 8, oldest_sm = 10;
+  const bool old_abi = elf.abi_version < newest_abi;
   Arch arch{};
   arch.sm = static_cast<int>((old_abi ? elf.flags : elf.flags >> 8U) & 0xffU);
+  if (elf.abi_version > newest_abi || arch.sm < oldest_sm)
+    throw Error(
+        elf.source.file,
+        fmt::format("its architecture cannot be read: it has ABI version {} and flags {:#x}",
+                    elf.abi_version, elf.flags),
+        "if a newer CUDA built it, upgrade workbench; else the file is corrupt");
+  if (contains(tool_notes(elf), fmt::format("-arch sm_{}f", arch.sm))) arch.suffix = 'f';
   const u32 accelerated_flag = old_abi ? 0x800 : 0x8;
   if ((elf.flags & accelerated_flag) != 0 || compat_says_accelerated(elf)) arch.suffix = 'a';
   return arch;
 }
 
 Cubin parse_cubin(ByteReader source) {
+  static std::atomic<u64> serial;
   Cubin cubin;
+  cubin.serial = ++serial;
   cubin.elf = parse_cubin_elf(source);
   cubin.arch = read_arch(cubin.elf);
   cubin.symbols = read_symbols(cubin.elf);
@@ -208,6 +226,11 @@ Cubin parse_cubin(ByteReader source) {
     (is_entry ? cubin.kernels : cubin.functions).push_back(std::move(function));
   }
   return cubin;
+}
+
+const Kernel* find_kernel(const Cubin& cubin, std::string_view name) {
+  const auto kernel = std::ranges::find(cubin.kernels, name, &Kernel::name);
+  return kernel == cubin.kernels.end() ? nullptr : &*kernel;
 }
 
 }  // namespace workbench::cubin

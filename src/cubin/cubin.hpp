@@ -51,6 +51,7 @@ struct Kernel {
 
   std::vector<ConstantBank> constant_banks;  // its own: bank 0, and often 2
   std::vector<IndirectBranch> indirect_branches;
+  std::vector<u32> spills;  // the offsets of the instructions that ptxas marks so
 };
 
 // Views the bytes and the file name that it was parsed from, so they must outlive it.
@@ -61,8 +62,10 @@ struct Cubin {
   std::vector<ConstantBank> constant_banks;  // for all kernels: 3 is __constant__, 4 addresses
 
   // Module globals are the symbols in `.nv.global` (zeroed) and `.nv.global.init`.
+  std::vector<u32> variable_sections;  // those of the two that are not empty
   Elf elf;
   std::vector<Symbol> symbols;
+  u64 serial = 0;  // tells it from any other that this process has parsed
 };
 
 bool is_cubin(ByteSpan bytes);
@@ -70,14 +73,24 @@ bool is_cubin(ByteSpan bytes);
 // Throws an Error with the file, the offset and the cause.
 Cubin parse_cubin(ByteReader source);
 
+// By its mangled name; null where there is none.
+const Kernel* find_kernel(const Cubin& cubin, std::string_view name);
+
 // The first steps of `parse_cubin`, for questions that need no kernels.
 Elf parse_cubin_elf(ByteReader source);
-// A family target (`sm_120f`) leaves no mark in the cubin; only its fatbin entry says so.
+// Only the command line that ptxas notes in a cubin tells a family target (`sm_120f`).
 Arch read_arch(const Elf& elf);
 
 // Instructions, padding included. Before sm_70 every fourth word schedules, and is not counted.
 std::size_t sass_total(const Cubin& cubin, const Kernel& kernel);
 std::size_t sass_non_nop(const Cubin& cubin, const Kernel& kernel);
+
+// In bytes, as `ptxas -v` counts them.
+struct Spills {
+  u32 stores = 0, loads = 0;
+};
+// Nothing for a kernel with a stack frame, where the assembler does not mark its spills.
+std::optional<Spills> count_spills(const Cubin& cubin, const Kernel& kernel);
 
 // Equal for kernels with the same constant banks and initialised globals, relocations included.
 u64 constant_data_hash(const Cubin& cubin, const Kernel& kernel);

@@ -4,6 +4,7 @@
 #include <lz4.h>
 #include <zstd.h>
 
+#include <algorithm>
 #include <bit>
 #include <memory>
 #include <new>
@@ -24,6 +25,7 @@ constexpr u64 largest_inflated_image = u64{512} << 20;
 constexpr u16 kind_ptx = 1;
 constexpr u16 kind_cubin = 2;
 constexpr u16 last_ir_kind = 0x80;  // each kind is one bit; NVVM IR is 8
+constexpr u16 kind_bundle = 0x100;
 
 constexpr u64 flag_lz4 = 0x2000;
 constexpr u64 flag_zstd = 0x8000;
@@ -52,6 +54,41 @@ Image read_image(ByteReader file, u64 at, ByteReader payload) {
   return image;
 }
 
+// A header may go on with a file's name, and with options that a further pair of words locates.
+u64 size_of_bundled_header(ByteReader table, u64 at) {
+  const auto end_of_text = [&](u64 pair) {
+    return u64{table.read<u32>(at + pair)} + table.read<u32>(at + pair + 4) + 1;
+  };
+  const auto options = table.read<u32>(at + 20);
+  const u64 end =
+      std::max({entry_header_size, end_of_text(32), options != 0 ? end_of_text(options) : 0});
+  return (end + 7) / 8 * 8;
+}
+
+// Its own header ends with a count, and the headers of its images. Those have the image's offset
+// where others have the header's size.
+void read_bundle(ByteReader header, ByteReader payload, Contents& contents) {
+  const Image bundle = read_image(header, 0, payload);
+  u64 at = entry_header_size + 8;
+  for (u32 left = header.read<u32>(entry_header_size); left > 0; --left) {
+    const auto kind = header.read<u16>(at);
+    Image image = read_image(header, at, payload);
+    image.compression = bundle.compression;
+    image.stored = bundle.stored;
+    image.bundle_size = bundle.size;
+    image.bundle_offset = header.read<u32>(at + 4);
+    image.size = header.read<u64>(at + 8);
+    if (image.size == 0 || image.size > bundle.size ||
+        image.bundle_offset > bundle.size - image.size)
+      header.fail(at + 4, "an image lies outside its concatenated fatbin entry");
+    if (kind == kind_ptx || kind == kind_cubin)
+      contents.images.push_back(std::move(image));
+    else
+      ++contents.other_entries;
+    at += size_of_bundled_header(header, at);
+  }
+}
+
 void read_entries(ByteReader file, Contents& contents) {
   for (u64 at = 0; at < file.bytes.size();) {
     declared_part(file, at, "a fatbin entry's header", at, entry_header_size);
@@ -63,6 +100,8 @@ void read_entries(ByteReader file, Contents& contents) {
         declared_part(file, at + 8, "a fatbin entry", at + header_size, file.read<u64>(at + 8));
     if (kind == kind_ptx || kind == kind_cubin)
       contents.images.push_back(read_image(file, at, payload));
+    else if (kind == kind_bundle)
+      read_bundle(file.part(at, header_size), payload, contents);
     else if (std::has_single_bit(kind) && kind <= last_ir_kind)
       ++contents.other_entries;
     else
@@ -93,7 +132,7 @@ std::size_t inflate_lz4(const Image& image, Bytes& into) {
   const std::string_view stored = text_of(image.stored);
   char* const target = reinterpret_cast<char*>(into.data());
   const int size = LZ4_decompress_safe(stored.data(), target, static_cast<int>(stored.size()),
-                                       static_cast<int>(image.size));
+                                       static_cast<int>(image.inflated_size()));
   if (size < 0) throw inflate_error(image, "its LZ4 data is corrupt");
   return static_cast<std::size_t>(size);
 }
@@ -102,7 +141,7 @@ std::size_t inflate_zstd(const Image& image, Bytes& into) {
   thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
                                                                                   ZSTD_freeDCtx);
   if (!context) throw std::bad_alloc();
-  const std::size_t size = ZSTD_decompressDCtx(context.get(), into.data(), image.size,
+  const std::size_t size = ZSTD_decompressDCtx(context.get(), into.data(), image.inflated_size(),
                                                image.stored.data(), image.stored.size());
   if (ZSTD_isError(size) != 0)
     throw inflate_error(image,
@@ -111,16 +150,17 @@ std::size_t inflate_zstd(const Image& image, Bytes& into) {
 }
 
 ByteSpan inflate(const Image& image, Bytes& buffer) {
-  if (buffer.capacity() < image.size) {
-    buffer = Bytes();                           // first, so that the two never exist together
-    buffer.reserve(std::bit_ceil(image.size));  // untouched, the spare room costs nothing
+  if (buffer.capacity() < image.inflated_size()) {
+    buffer = Bytes();  // first, so that the two never exist together
+    buffer.reserve(
+        std::bit_ceil(image.inflated_size()));  // untouched, the spare room costs nothing
   }
-  if (buffer.size() < image.size) buffer.resize(image.size);
+  if (buffer.size() < image.inflated_size()) buffer.resize(image.inflated_size());
   const auto decode = image.compression == Compression::lz4 ? inflate_lz4 : inflate_zstd;
   const std::size_t size = decode(image, buffer);
-  if (size != image.size)
-    throw inflate_error(image,
-                        fmt::format("it claims {} bytes, and inflates to {}", image.size, size));
+  if (size != image.inflated_size())
+    throw inflate_error(
+        image, fmt::format("it claims {} bytes, and inflates to {}", image.inflated_size(), size));
   return ByteSpan(buffer).first(size);
 }
 
@@ -149,23 +189,25 @@ void read_fatbins(ByteReader region, Contents& contents) {
 
 void check_inflated_size(const Image& image) {
   if (image.compression == Compression::none) return;
-  if (image.size > largest_inflated_image)
+  if (image.inflated_size() > largest_inflated_image)
     throw inflate_error(image, fmt::format("it claims to inflate to {} bytes; the limit is {} MiB",
-                                           image.size, largest_inflated_image >> 20U));
+                                           image.inflated_size(), largest_inflated_image >> 20U));
   // No LZ4 block grows more than 255 times, and a zstd frame usually states its own size.
-  bool plausible = image.size <= 255 * image.stored.size();
+  bool plausible = image.inflated_size() <= 255 * image.stored.size();
   if (image.compression == Compression::zstd) {
     const auto stated = ZSTD_getFrameContentSize(image.stored.data(), image.stored.size());
-    plausible = stated == ZSTD_CONTENTSIZE_UNKNOWN || stated == image.size;
+    plausible = stated == ZSTD_CONTENTSIZE_UNKNOWN || stated == image.inflated_size();
   }
   if (!plausible)
-    throw inflate_error(
-        image,
-        fmt::format("its compressed data does not agree with its size of {} bytes", image.size));
+    throw inflate_error(image,
+                        fmt::format("its compressed data does not agree with its size of {} bytes",
+                                    image.inflated_size()));
 }
 
 ByteReader load_image(const Image& image, Bytes& buffer) {
   ByteSpan bytes = image.compression == Compression::none ? image.stored : inflate(image, buffer);
+  if (image.bundle_size > 0)
+    bytes = ByteReader{image.place, bytes}.slice(image.bundle_offset, image.size);
   if (image.kind == ImageKind::ptx) bytes = bytes.first(text_of(bytes).find_last_not_of('\0') + 1);
   return {image.place, bytes};
 }

@@ -99,6 +99,7 @@ std::vector<KernelSummary> summarise_kernels(const Image& image, const Cubin& cu
         .parameter_bytes = kernel.parameter_bytes,
         .code_bytes = kernel.code.size(),
         .instructions = sass_total(cubin, kernel),
+        .spills = count_spills(cubin, kernel),
     });
   }
   return summaries;

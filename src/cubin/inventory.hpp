@@ -44,6 +44,7 @@ struct KernelSummary {
   u32 parameter_bytes = 0;
   u64 code_bytes = 0;
   u64 instructions = 0;
+  std::optional<Spills> spills;
 };
 
 std::vector<KernelSummary> summarise_kernels(const Image& image, const Cubin& cubin,

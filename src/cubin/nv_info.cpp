@@ -3,12 +3,14 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <span>
 
 #include "base/error.hpp"
 #include "cubin/attributes.hpp"
+#include "cubin/notes.hpp"
 
 namespace workbench::cubin {
 namespace {
@@ -29,7 +31,23 @@ constexpr auto sparse_variants =
 constexpr auto entry_fragments = std::to_array<std::string_view>(
     {"unknown Attribute", "AT_ENTRY_FRAGMENT_TEST1", "AT_ENTRY_FRAGMENT_TEST2",
      "AT_ENTRY_FRAGMENT_TEST3", "AT_ENTRY_FRAGMENT_TMEM_CTA1", "AT_ENTRY_FRAGMENT_TMEM_CTA2",
-     "AT_ENTRY_FRAGMENT_TMEM_CTA1_V2", "AT_ENTRY_FRAGMENT_TMEM_CTA2_V2"});
+     "AT_ENTRY_FRAGMENT_TMEM_CTA1_V2", "AT_ENTRY_FRAGMENT_TMEM_CTA2_V2",
+     "AT_ENTRY_FRAGMENT_RESIZE_SMEM", "AT_ENTRY_FRAGMENT_DEVICE_MEMCPY"});
+constexpr std::size_t entry_fragments_in_13_2 = 8;
+
+constexpr auto instruction_kinds = std::to_array<std::string_view>(
+    {"UNKNOWN", "PREFETCH_L1_VALID_ADDR", "FENCE_PROXY_ASYNC_GENERIC_SR_SMEM_READS_RELEASE_CLUSTER",
+     "FENCE_ALIAS_SR_READ_RELEASE_SYS"});
+
+// The release of cuobjdump whose words are used.
+enum class Wording { v13_2, v13_5 };
+
+// 13.5 has forgotten some of the attributes that 13.2 names.
+bool is_known(AttributeCode code, Wording wording) {
+  constexpr std::array<u8, 6> forgotten = {0x2a, 0x30, 0x35, 0x47, 0x5a, 0x5f};
+  return wording == Wording::v13_2 ? code <= AttributeCode::language
+                                   : std::ranges::count(forgotten, static_cast<u8>(code)) == 0;
+}
 
 constexpr auto languages =
     std::to_array<std::string_view>({"UNKNOWN", "SASS", "NVSAL", "PTX", "NVVM", "CUDA_C++",
@@ -65,6 +83,7 @@ std::string half_text(AttributeCode code, u32 value) {
     case AttributeCode::sparse_mma_mask: return value == 0 ? "0x0" : sparse_mask_text(value);
     case AttributeCode::mercury_isa_version:
       return value >> 8 == 0xff ? "UNRELEASED" : fmt::format("{}.{}", value >> 8, value & 0xff);
+    case AttributeCode::nvsal_sw_war: return fmt::format(" {:#x}", value);
     default: return fmt::format("{:#x}", value);
   }
 }
@@ -72,8 +91,13 @@ std::string half_text(AttributeCode code, u32 value) {
 // Writes the value of one sized attribute. Throws an Error where the payload is malformed.
 class SizedValue {
  public:
-  SizedValue(const Elf& elf, const std::vector<Symbol>& symbols, const Attribute& attribute)
-      : elf_(elf), symbols_(symbols), attribute_(attribute), payload_(elf, attribute) {}
+  SizedValue(const Elf& elf, const std::vector<Symbol>& symbols, const Attribute& attribute,
+             Wording wording)
+      : elf_(elf),
+        symbols_(symbols),
+        attribute_(attribute),
+        wording_(wording),
+        payload_(elf, attribute) {}
 
   std::string interpreted() && {
     interpret();
@@ -102,7 +126,8 @@ class SizedValue {
       case statistics: return instruction_statistics();
       case indirect_branch_targets: return branch_targets();
       case annotations: return annotation_list();
-      case at_entry_fragments: return name_list("At Entry Fragments :\t", entry_fragments);
+      case at_entry_fragments: return fragment_list();
+      case instr_offsets: return instruction_offsets();
       case language: return name_list("Language:\t", languages);
       case atom16_emul_instr_reg_map: return repeat(2, &SizedValue::offset_and_register);
       case coroutine_resume_id_offsets: return repeat(2, &SizedValue::resume_point);
@@ -229,6 +254,17 @@ class SizedValue {
     text_ += '\n';
   }
 
+  void fragment_list() {
+    const Names names = entry_fragments;
+    name_list("At Entry Fragments :\t",
+              wording_ == Wording::v13_2 ? names.first(entry_fragments_in_13_2) : names);
+  }
+
+  void instruction_offsets() {
+    print("Instruction Kind : {}", name_or(instruction_kinds, payload_.word(), "UNKNOWN"));
+    while (payload_.has_words(1)) print("\n\t\t{:#x}", payload_.word());
+  }
+
   void offset_and_register() {
     const auto [offset, reg] = take<2>();
     print("({:#x}, {})  ", offset, reg & 0xffff);
@@ -265,19 +301,20 @@ class SizedValue {
   const Elf& elf_;
   const std::vector<Symbol>& symbols_;
   const Attribute& attribute_;
+  Wording wording_;
   PayloadReader payload_;
   std::string text_;
 };
 
 std::optional<std::string> value_text(const Elf& elf, const std::vector<Symbol>& symbols,
-                                      const Attribute& attribute) {
+                                      const Attribute& attribute, Wording wording) {
   if (attribute.format == AttributeFormat::none) return std::nullopt;
   if (attribute.format == AttributeFormat::byte) return fmt::format("{:#x}", attribute.value);
   if (attribute.format == AttributeFormat::half) return half_text(attribute.code, attribute.value);
   try {
-    return SizedValue(elf, symbols, attribute).interpreted();
+    return SizedValue(elf, symbols, attribute, wording).interpreted();
   } catch (const Error&) {
-    return SizedValue(elf, symbols, attribute).raw();
+    return SizedValue(elf, symbols, attribute, wording).raw();
   }
 }
 
@@ -285,6 +322,7 @@ std::optional<std::string> value_text(const Elf& elf, const std::vector<Symbol>&
 
 std::vector<InfoSection> describe_nv_info(const Elf& elf) {
   const std::vector<Symbol> symbols = read_symbols(elf);
+  const Wording wording = toolkit_version(elf) > 132 ? Wording::v13_5 : Wording::v13_2;
   std::vector<InfoSection> described;
   std::size_t text_size = 0;
   for (const Section& section : elf.sections) {
@@ -292,10 +330,11 @@ std::vector<InfoSection> describe_nv_info(const Elf& elf) {
     InfoSection& info = described.emplace_back();
     info.name = section.name;
     info.function = section.name.substr(std::min(section.name.size(), sizeof ".nv.info"));
-    for (const Attribute& attribute : read_attributes(elf, section)) {
-      const InfoItem& item = info.items.emplace_back(InfoItem{attribute_name(attribute.code),
-                                                              format_name(attribute.format),
-                                                              value_text(elf, symbols, attribute)});
+    for (Attribute& attribute : read_attributes(elf, section)) {
+      if (!is_known(attribute.code, wording)) attribute.code = AttributeCode{0xff};
+      const InfoItem& item = info.items.emplace_back(
+          InfoItem{attribute_name(attribute.code), format_name(attribute.format),
+                   value_text(elf, symbols, attribute, wording)});
       text_size += sizeof item + (item.value ? item.value->size() : 0);
       if (text_size > most_text)
         elf.source.fail(attribute.file_offset, "the attributes come to more than 128 MiB of text");

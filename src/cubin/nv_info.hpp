@@ -7,7 +7,8 @@
 
 #include "cubin/elf.hpp"
 
-// The `.nv.info` sections in words, exactly as cuobjdump 13.2 words them.
+// The `.nv.info` sections in words, exactly as cuobjdump words them: version 13.5 for a cubin that
+// says it is from CUDA 13.3 or later, and 13.2 for any other.
 namespace workbench::cubin {
 
 struct InfoItem {

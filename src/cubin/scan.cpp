@@ -83,7 +83,7 @@ class DeliveryQueue {
 
 Delivery load_and_work(const Image& image, BufferPool& pool, const ImageWork& work) {
   try {
-    BufferPool::Loan loan(pool, image.compression == Compression::none ? 0 : image.size);
+    BufferPool::Loan loan(pool, image.compression == Compression::none ? 0 : image.inflated_size());
     return work(image, load_image(image, loan.buffer()));
   } catch (const std::bad_alloc&) {
     throw Error(image.place, "there is not enough memory to read it", "raise the limit on memory");

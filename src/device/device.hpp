@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "base/arch.hpp"
-#include "base/bytes.hpp"
+#include "cubin/cubin.hpp"
+#include "device/content.hpp"
 
 namespace workbench::device {
 
@@ -23,6 +23,7 @@ struct Info {
   std::string name;          // "NVIDIA H200"
   std::optional<Arch> arch;  // none for the emulator, which has several
   std::string uuid, driver;
+  u32 cuda_major = 0;  // the newest CUDA that the driver serves
   u32 multiprocessors = 0;
   u32 sm_clock_mhz = 0, memory_clock_mhz = 0;
   u64 l2_bytes = 0;
@@ -64,6 +65,7 @@ struct Fault : std::runtime_error {
     hazard,       // it executed something whose result is not defined, such as a race
     unsupported,  // this device cannot run it, which says nothing of the kernel
     refused,      // the launch does not fit: too many threads, or too much memory
+    machine,      // the card or its driver failed, whatever the kernel
   };
   enum class Cause {
     unknown,
@@ -122,8 +124,8 @@ class Device {
   // Why code for that architecture cannot run here, or nothing if it can.
   virtual std::optional<std::string> cannot_run(Arch arch) = 0;
 
-  // `entry` is the mangled name. Each call loads a copy of its own, with fresh module globals.
-  virtual KernelId load(ByteSpan cubin, std::string_view entry) = 0;
+  // Each call loads a copy of its own, with fresh module globals.
+  virtual KernelId load(const cubin::Cubin& cubin, const cubin::Kernel& kernel) = 0;
   // Frees one kernel. False on a device that frees kernels only in `reset`.
   virtual bool unload(KernelId) { return false; }
   // Aligned to 256 bytes. `label`, such as "argument 1", names it in a Fault.
@@ -131,6 +133,11 @@ class Device {
   // These take an allocation, or any part of one.
   virtual void write(Buffer buffer, ByteSpan content) = 0;
   virtual Bytes read(Buffer buffer) = 0;
+  // These take a whole allocation. `first_change` gives the offset of the first byte that differs
+  // from the content that it was filled with. After `take`, it must be filled again.
+  virtual void fill(Buffer buffer, const Content& content);
+  virtual std::optional<u64> first_change(Buffer buffer, const Content& content);
+  virtual Bytes take(Buffer buffer) { return read(buffer); }
   // Runs the launches one after another, and waits for the last.
   virtual void run(std::span<const Launch> launches, double timeout_s) = 0;
   // Frees every kernel and buffer.
@@ -139,5 +146,8 @@ class Device {
   // Null for a device whose times would mean nothing.
   virtual Stopwatch* stopwatch() = 0;
 };
+
+// `entry` is the mangled name.
+KernelId load_by_name(Device& device, ByteSpan image, std::string_view entry);
 
 }  // namespace workbench::device

@@ -20,15 +20,18 @@ class Emulator final : public device::Device {
 
   std::optional<std::string> cannot_run(Arch arch) override { return cannot_emulate(arch); }
 
-  device::KernelId load(ByteSpan image, std::string_view entry) override {
+  device::KernelId load(const cubin::Cubin& cubin, const cubin::Kernel& kernel) override {
     return resetting_on_fault([&] {
-      kernels_.push_back(load_kernel(image, entry, memory_));
+      kernels_.push_back(load_kernel(cubin, kernel, memory_));
       return static_cast<device::KernelId>(kernels_.size() - 1);
     });
   }
 
   device::Buffer allocate(u64 size, device::Guard, std::string_view label) override {
-    return resetting_on_fault([&] { return device::Buffer{memory_.allocate(size, label), size}; });
+    return resetting_on_fault([&] {
+      return device::Buffer{memory_.allocate(size, label, size > device::Content::small_bytes),
+                            size};
+    });
   }
 
   void write(device::Buffer buffer, ByteSpan content) override {
@@ -40,8 +43,23 @@ class Emulator final : public device::Device {
     return {first, first + buffer.size};
   }
 
+  void fill(device::Buffer buffer, const device::Content& content) override {
+    PagedBuffer* paged = paged_at(buffer);
+    paged != nullptr ? paged->fill(content) : Device::fill(buffer, content);
+  }
+
+  std::optional<u64> first_change(device::Buffer buffer, const device::Content& content) override {
+    const PagedBuffer* paged = paged_at(buffer);
+    return paged != nullptr ? paged->first_change() : Device::first_change(buffer, content);
+  }
+
+  Bytes take(device::Buffer buffer) override {
+    PagedBuffer* paged = paged_at(buffer);
+    return paged != nullptr ? paged->take() : read(buffer);
+  }
+
   void run(std::span<const device::Launch> launches, double timeout_s) override {
-    const double deadline_s = now_s() + timeout_s;
+    const double deadline_s = now_s() + timeout_s - memory_.fetching_s();
     resetting_on_fault([&] {
       for (const device::Launch& launch : launches) {
         const LoadedKernel& kernel = kernels_.at(static_cast<u32>(launch.kernel));
@@ -69,6 +87,10 @@ class Emulator final : public device::Device {
       reset();
       throw;
     }
+  }
+
+  PagedBuffer* paged_at(device::Buffer buffer) {
+    return memory_.with_high_word(buffer.address >> 32)->paged.get();
   }
 
   u8* bytes_at(u64 address, u64 size) {

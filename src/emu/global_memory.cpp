@@ -13,19 +13,20 @@ u64 global_memory_capacity() {
   return capacity;
 }
 
-u64 GlobalMemory::allocate(u64 size, std::string_view label) {
+u64 GlobalMemory::allocate(u64 size, std::string_view label, bool is_paged) {
   const u64 room = std::min(max_size, global_memory_capacity() - used_bytes_);
   if (size > room)
     throw device::Fault(
         device::Fault::Kind::refused,
         fmt::format("{} needs {} bytes, and the emulator can give it {}", label, size, room));
-  allocations_.push_back({Bytes(size), std::string(label)});
+  allocations_.push_back({Bytes(is_paged ? 0 : size), std::string(label),
+                          is_paged ? std::make_shared<PagedBuffer>(size) : nullptr});
   used_bytes_ += size;
   return address_of(allocations_.size() - 1);
 }
 
 void GlobalMemory::release(Allocation& allocation) {
-  used_bytes_ -= allocation.bytes.size();
+  used_bytes_ -= allocation.size();
   allocation = {Bytes(), "freed memory"};
 }
 
@@ -33,8 +34,16 @@ u8* GlobalMemory::find(u64 address, u64 size) {
   Allocation* allocation = with_high_word(address >> 32);
   if (allocation == nullptr) return nullptr;
   const u64 offset = static_cast<u32>(address - start);
-  const u64 limit = allocation->bytes.size();
-  return offset <= limit && size <= limit - offset ? allocation->bytes.data() + offset : nullptr;
+  const u64 limit = allocation->size();
+  if (offset > limit || size > limit - offset) return nullptr;
+  const auto& paged = allocation->paged;
+  return (paged ? paged->reach(offset, offset + size) : allocation->bytes.data()) + offset;
+}
+
+double GlobalMemory::fetching_s() const {
+  double sum = 0;
+  for (const Allocation& each : allocations_) sum += each.paged ? each.paged->fetching_s() : 0;
+  return sum;
 }
 
 std::string GlobalMemory::describe(u64 address) const {
@@ -44,7 +53,7 @@ std::string GlobalMemory::describe(u64 address) const {
   const Allocation& allocation = allocations_[nearest];
   return fmt::format("at offset {} of {}, which has {}",
                      static_cast<s64>(address - address_of(nearest)), allocation.label,
-                     count_of(allocation.bytes.size(), "byte"));
+                     count_of(allocation.size(), "byte"));
 }
 
 }  // namespace workbench::emu

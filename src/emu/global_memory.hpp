@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/bytes.hpp"
+#include "emu/paged_buffer.hpp"
 
 namespace workbench::emu {
 
@@ -21,14 +21,23 @@ class GlobalMemory {
   struct Allocation {
     Bytes bytes;
     std::string label;
+    std::shared_ptr<PagedBuffer> paged;  // in place of `bytes`
+
+    u64 size() const { return paged ? paged->size() : bytes.size(); }
+    // Its start, for accesses within [begin, end). Null where they should go through `find`.
+    u8* quickly(u64 begin, u64 end) {
+      if (end <= bytes.size()) return bytes.data();
+      return paged && end <= paged->size() ? paged->reach_if_cheap(begin, end) : nullptr;
+    }
   };
 
   // The low address word of every allocation's first byte.
   static constexpr u32 start = 0x1000'0000;
   static constexpr u64 max_size = 0xe000'0000;
 
-  // Gives the address of `size` zero bytes. Throws a Fault where they do not fit.
-  u64 allocate(u64 size, std::string_view label);
+  // Gives the address of `size` zero bytes. Throws a Fault where they do not fit. Copies of this
+  // object share the allocations that are paged.
+  u64 allocate(u64 size, std::string_view label, bool is_paged = false);
 
   // Any later access is out of bounds.
   void release(Allocation& allocation);
@@ -44,6 +53,9 @@ class GlobalMemory {
 
   // For an access that `find` refused: "at offset 64 of argument 1, which has 64 bytes".
   std::string describe(u64 address) const;
+
+  // The time that paged allocations have taken to get their content.
+  double fetching_s() const;
 
  private:
   static constexpr u32 first_high_word = 0x1000;

@@ -15,7 +15,7 @@
 namespace workbench::emu {
 namespace {
 
-// Starting threads costs about as much as running this many instructions.
+// Waking threads costs about as much as running this many instructions.
 constexpr u64 instructions_worth_threads = 50'000;
 // How long blocks run before another joins them.
 constexpr u64 patience_with_yields = 100'000, patience_without = 10'000'000;
@@ -31,7 +31,7 @@ class Watchdog {
     if (warp_instructions < next_check_) return;
     next_check_ = warp_instructions + instructions_between_checks;
     throw_if_interrupted();
-    if (now_s() > deadline_s_) fail_out_of_time(block);
+    if (now_s() > deadline_s_ + block.grid.memory.fetching_s()) fail_out_of_time(block);
   }
 
  private:

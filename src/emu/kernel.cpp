@@ -24,25 +24,23 @@ std::optional<std::string> cannot_emulate(Arch arch) {
   return fmt::format("the emulator lacks {}; it has {}", arch.name(), architecture_names());
 }
 
-LoadedKernel load_kernel(ByteSpan image, std::string_view entry, GlobalMemory& memory) {
-  const cubin::Cubin cubin = cubin::parse_cubin({"the cubin", image});
+LoadedKernel load_kernel(const cubin::Cubin& cubin, const cubin::Kernel& kernel,
+                         GlobalMemory& memory) {
   if (const auto reason = cannot_emulate(cubin.arch))
     throw Fault(Fault::Kind::unsupported, *reason);
-  const auto kernel = std::ranges::find(cubin.kernels, entry, &cubin::Kernel::name);
-  refuse_unless(kernel != cubin.kernels.end(), fmt::format("the cubin has no kernel {}", entry));
-  if (kernel->cluster && volume(*kernel->cluster) > 1)
+  if (kernel.cluster && volume(*kernel.cluster) > 1)
     throw Fault(Fault::Kind::unsupported, "the emulator lacks clusters of several blocks");
-  Module module = load_module(cubin, *kernel, memory);
+  Module module = load_module(cubin, kernel, memory);
   sass::Listing listing = sass::disassemble(module.code, cubin.arch);
-  lay_out_shared_memory(*kernel, listing, module);
+  lay_out_shared_memory(kernel, listing, module);
   Program program = decode_program(std::move(listing), module);
-  program.name = entry;
+  program.name = kernel.name;
   // The static check does not follow calls into other sections.
-  if (module.code.size() == kernel->code.size()) {
-    const sass::Findings findings = sass::find_hazards(program.listing, *kernel, cubin.arch.sm);
+  if (module.code.size() == kernel.code.size()) {
+    const sass::Findings findings = sass::find_hazards(program.listing, kernel, cubin.arch.sm);
     program.scoreboard_proven = findings.hazards.empty() && findings.gaps.empty();
   }
-  return {std::move(module), std::move(program), kernel->required_block, kernel->max_threads};
+  return {std::move(module), std::move(program), kernel.required_block, kernel.max_threads};
 }
 
 void check_launch(const LoadedKernel& kernel, const device::Launch& launch) {

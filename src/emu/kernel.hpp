@@ -15,7 +15,8 @@ struct LoadedKernel {
 std::optional<std::string> cannot_emulate(Arch arch);
 
 // These two throw a Fault. The module's variables are placed in `memory`.
-LoadedKernel load_kernel(ByteSpan image, std::string_view entry, GlobalMemory& memory);
+LoadedKernel load_kernel(const cubin::Cubin& cubin, const cubin::Kernel& kernel,
+                         GlobalMemory& memory);
 // Applies the limits that the driver does.
 void check_launch(const LoadedKernel& kernel, const device::Launch& launch);
 

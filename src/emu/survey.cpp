@@ -56,9 +56,9 @@ bool Runs::overlaps(const Runs& other) const {
   return false;
 }
 
-Surveyor::Surveyor(ByteSpan cubin, std::string_view entry)
+Surveyor::Surveyor(const cubin::Cubin& cubin, const cubin::Kernel& kernel)
     : variables_(std::make_unique<GlobalMemory>()),
-      kernel_(std::make_unique<LoadedKernel>(load_kernel(cubin, entry, *variables_))),
+      kernel_(std::make_unique<LoadedKernel>(load_kernel(cubin, kernel, *variables_))),
       may_order_itself_(std::ranges::any_of(kernel_->program.listing, may_order_threads)) {}
 
 Surveyor::~Surveyor() = default;

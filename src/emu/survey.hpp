@@ -80,7 +80,7 @@ class Watch;
 class Surveyor {
  public:
   // Throws a Fault where the emulator cannot take the kernel.
-  Surveyor(ByteSpan cubin, std::string_view entry);
+  Surveyor(const cubin::Cubin& cubin, const cubin::Kernel& kernel);
   ~Surveyor();
 
   static u64 address_of(std::size_t buffer);

@@ -44,9 +44,11 @@ class WorkerGpu final : public Gpu, private device::Stopwatch {
     return absence_;
   }
 
-  Arch arch() override {
+  Arch arch() override { return *description().arch; }
+
+  const device::Info& description() override {
     if (!info_.arch) require(Stage::described);
-    return *info_.arch;
+    return info_;
   }
 
   const device::Info& info() override {
@@ -63,8 +65,15 @@ class WorkerGpu final : public Gpu, private device::Stopwatch {
                        code.name());
   }
 
-  device::KernelId load(ByteSpan cubin, std::string_view entry) override {
-    return ask(pack(Request::load, cubin, entry)).take<device::KernelId>();
+  // The worker keeps its latest few cubins, which can be large and are asked for by every kernel.
+  device::KernelId load(const cubin::Cubin& cubin, const cubin::Kernel& kernel) override {
+    const bool is_shareable = cubin.kernels.size() > 1 && cubin.variable_sections.empty();
+    const auto ask_with = [&](ByteSpan bytes) {
+      return ask(pack(Request::load, cubin.serial, is_shareable, bytes, kernel.name))
+          .take<std::optional<device::KernelId>>();
+    };
+    const auto known = ask_with({});
+    return known ? *known : ask_with(cubin.elf.source.bytes).value();
   }
 
   bool unload(device::KernelId kernel) override {
@@ -91,14 +100,13 @@ class WorkerGpu final : public Gpu, private device::Stopwatch {
   }
 
   Bytes read(Buffer buffer) override {
-    Bytes content;
-    content.reserve(buffer.size);
-    while (content.size() < buffer.size) {
-      const u64 size = std::min(buffer.size - content.size(), Staging::size);
-      ask(pack(Request::read, Buffer{buffer.address + content.size(), size}));
-      content.insert(content.end(), staging_.data(), staging_.data() + size);
-    }
-    return content;
+    return device::gather(buffer.size, [&](u64 offset, std::span<u8> part) {
+      for (u64 done = 0; done < part.size(); done += Staging::size) {
+        const u64 size = std::min(part.size() - done, Staging::size);
+        ask(pack(Request::read, Buffer{buffer.address + offset + done, size}));
+        std::memcpy(&part[done], staging_.data(), size);
+      }
+    });
   }
 
   void run(std::span<const device::Launch> launches, double timeout_s) override {
@@ -124,6 +132,7 @@ class WorkerGpu final : public Gpu, private device::Stopwatch {
   void start() {
     worker_.emplace(command_, std::vector{staging_.descriptor()});
     stage_ = Stage::started;
+    is_running_kernel_ = false;
     staged_bytes_ = 0;
   }
 
@@ -160,6 +169,8 @@ class WorkerGpu final : public Gpu, private device::Stopwatch {
     require(Stage::ready);
     worker_->channel().send(request);
     staged_bytes_ = 0;
+    is_running_kernel_ =
+        request[0] == static_cast<u8>(Request::run) || request[0] == static_cast<u8>(Request::time);
     try {
       return receive(timeout_s);
     } catch (const Fault&) {
@@ -175,10 +186,12 @@ class WorkerGpu final : public Gpu, private device::Stopwatch {
     auto message = worker_->channel().receive(timeout_s);
     if (!message) {
       const ProcessResult ending = stop();
-      if (ending.timed_out)
+      if (ending.timed_out && is_running_kernel_)
         throw Fault(Fault::Kind::timeout, fmt::format("it did not finish in {:g} s", timeout_s));
-      throw Fault(Fault::Kind::crash,
-                  fmt::format("the GPU's driver {}{}", ending.ending(), last_words(ending)));
+      throw Fault(Fault::Kind::machine,
+                  fmt::format("the GPU's driver {}{}",
+                              ending.timed_out ? "stopped answering" : ending.ending(),
+                              last_words(ending)));
     }
     MessageReader reply(std::move(*message));
     const auto status = reply.take<Status>();
@@ -194,6 +207,7 @@ class WorkerGpu final : public Gpu, private device::Stopwatch {
   u64 staged_bytes_ = 0;  // by writes that the worker may not have done yet
   std::optional<Worker> worker_;
   Stage stage_ = Stage::stopped;
+  bool is_running_kernel_ = false;
   device::Info info_;
   std::optional<std::string> absence_;
 };

@@ -14,6 +14,8 @@ class Gpu : public device::Device {
   // This, `why_absent` and `cannot_run` wait only for the driver. The rest also wait for a context,
   // which takes as long again.
   virtual Arch arch() = 0;
+  // As `info`, but for the free memory. It does not wait for a context.
+  virtual const device::Info& description() = 0;
 };
 
 struct Options {

@@ -36,19 +36,34 @@ Fault fault_for(Result result, const char* symbol) {
               Fault::Cause::misaligned};
     case Result::assertion_failed:
       return {Fault::Kind::crash, "an assertion failed", Fault::Cause::trap};
+    case Result::hardware_stack_error:
+    case Result::illegal_instruction:
+    case Result::invalid_address_space:
+    case Result::invalid_pc:
+    case Result::tensor_memory_leak: return {Fault::Kind::crash, describe(result)};
     case Result::launch_failed:
       return {Fault::Kind::crash, "it trapped or faulted: " + describe(result)};
     case Result::launch_timeout: return {Fault::Kind::timeout, "the display's watchdog ended it"};
     case Result::invalid_image:
     case Result::no_binary_for_gpu:
-      return {Fault::Kind::unsupported, fmt::format("driver {} does not accept the cubin: {}",
-                                                    driver_version(), describe(result))};
+    case Result::unsupported_ptx_version:
+    case Result::shared_object_symbol_not_found:
+    case Result::shared_object_init_failed:
+      return {Fault::Kind::unsupported, fmt::format("driver {} does not accept the cubin: {}: {}",
+                                                    driver_version(), symbol, describe(result))};
+    case Result::not_supported:
+      return {Fault::Kind::unsupported, fmt::format("{}: {}", symbol, describe(result))};
+    case Result::cooperative_launch_too_large:
     case Result::invalid_value:
     case Result::out_of_memory:
     case Result::launch_out_of_resources:
     case Result::invalid_cluster_size:
       return {Fault::Kind::refused, fmt::format("{}: {}", symbol, describe(result))};
-    default: return {Fault::Kind::crash, describe(result)};
+    default:  // Only the errors above are documented as a kernel's doing.
+      return {Fault::Kind::machine,
+              fmt::format(
+                  "the GPU or its driver failed, not the kernel: {}: {}; check it with nvidia-smi",
+                  symbol, describe(result))};
   }
 }
 
@@ -81,6 +96,12 @@ std::string driver_version() {
   constexpr std::string_view prefix = "libcuda.so.";
   if (!file.starts_with(prefix) || file.size() < prefix.size() + 4) return cuda;
   return fmt::format("{} ({})", file.substr(prefix.size()), cuda);
+}
+
+u32 cuda_major() {
+  int version = 0;
+  cuda_version(&version);
+  return version / 1000;
 }
 
 std::string describe(Result result) {

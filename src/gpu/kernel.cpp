@@ -6,13 +6,19 @@ namespace workbench::gpu {
 
 using device::Fault;
 
-Kernel::Kernel(std::shared_ptr<const Code> code) : code_(std::move(code)) {
-  cu::module_load(module_.out(), code_->cubin.data());
-  if (const auto result =
-          cu::module_function.attempt(&function_, module_.get(), code_->entry.c_str());
+Kernel::Kernel(std::shared_ptr<Code> code, std::string entry, bool may_share)
+    : code_(std::move(code)),
+      entry_(std::move(entry)),
+      module_(may_share ? code_->shared : nullptr) {
+  if (!module_) {
+    module_ = std::make_shared<cu::Module>();
+    cu::module_load(module_->out(), code_->cubin.data());
+    if (may_share && code_->is_shareable) code_->shared = module_;
+  }
+  if (const auto result = cu::module_function.attempt(&function_, module_->get(), entry_.c_str());
       result != cu::Result::success)
     throw Fault(Fault::Kind::unsupported,
-                fmt::format("the driver cannot load {}: {}", code_->entry, cu::describe(result)));
+                fmt::format("the driver cannot load {}: {}", entry_, cu::describe(result)));
   // Clusters of more than 8 blocks need asking for. A GPU that has none refuses the launch.
   if (attribute(cu::FunctionAttribute::cluster_width) > 0)
     cu::function_set.attempt(function_, cu::FunctionAttribute::allow_large_clusters, 1);
@@ -25,6 +31,9 @@ int Kernel::attribute(cu::FunctionAttribute which) const {
 }
 
 void Kernel::allow_shared_bytes(u32 bytes) {
+  if (bytes <= allowed_shared_bytes_) return;
+  // Another user of a shared module may have asked for more.
+  allowed_shared_bytes_ = attribute(cu::FunctionAttribute::max_dynamic_shared_bytes);
   if (bytes <= allowed_shared_bytes_) return;
   if (cu::function_set.attempt(function_, cu::FunctionAttribute::max_dynamic_shared_bytes,
                                static_cast<int>(bytes)) != cu::Result::success)

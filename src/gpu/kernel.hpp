@@ -8,17 +8,20 @@
 namespace workbench::gpu {
 
 struct Code {
+  u64 serial = 0;
   Bytes cubin;
-  std::string entry;
+  // It has several kernels and no variables, so one module can serve for all their checks.
+  bool is_shareable = false;
+  std::shared_ptr<cu::Module> shared;
 };
 
 // One loaded copy of a kernel.
 class Kernel {
  public:
-  explicit Kernel(std::shared_ptr<const Code> code);
+  Kernel(std::shared_ptr<Code> code, std::string entry, bool may_share = true);
 
   // Another copy, at another address and with fresh module variables.
-  Kernel clone() const { return Kernel(code_); }
+  Kernel clone() const { return {code_, entry_, false}; }
 
   // Queues it. A launch that does not fit is refused with a Fault that says why.
   void launch(const device::Launch& launch, cu::Handle stream);
@@ -27,8 +30,9 @@ class Kernel {
   int attribute(cu::FunctionAttribute which) const;
   void allow_shared_bytes(u32 bytes);
 
-  std::shared_ptr<const Code> code_;
-  cu::Module module_;
+  std::shared_ptr<Code> code_;
+  std::string entry_;
+  std::shared_ptr<cu::Module> module_;
   cu::Handle function_ = nullptr;
   u32 allowed_shared_bytes_ = 0;
 };

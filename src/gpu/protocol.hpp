@@ -10,7 +10,7 @@ namespace workbench::gpu {
 // The worker first sends two replies unasked: the device's Info, and, once it has a context, the
 // free bytes.
 enum class Request : u8 {
-  load,      // cubin, entry -> KernelId
+  load,      // serial, whether shareable, cubin or nothing, entry -> KernelId if it has the cubin
   unload,    // KernelId
   allocate,  // size, Guard, label -> Buffer
   write,     // Buffer, offset in the staging area. It has no reply: the next one tells of a fault
@@ -58,8 +58,8 @@ void fields(auto& message, device::Launch& value) {
 void fields(auto& message, device::Batch& value) { message(value.workload, value.repeats); }
 void fields(auto& message, device::Conditions& value) { message(value.cold, value.changed_inputs); }
 void fields(auto& message, device::Info& value) {
-  message(value.kind, value.name, value.arch, value.uuid, value.driver, value.multiprocessors,
-          value.sm_clock_mhz, value.memory_clock_mhz, value.l2_bytes);
+  message(value.kind, value.name, value.arch, value.uuid, value.driver, value.cuda_major,
+          value.multiprocessors, value.sm_clock_mhz, value.memory_clock_mhz, value.l2_bytes);
 }
 
 struct MessageWriter {

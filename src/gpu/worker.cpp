@@ -5,7 +5,9 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cmath>
+#include <deque>
 
 #include "base/text.hpp"
 #include "base/worker.hpp"
@@ -72,6 +74,7 @@ device::Info describe_device(int device) {
           .arch = Arch{static_cast<int>(10 * get(major) + get(minor))},
           .uuid = uuid_of(device),
           .driver = cu::driver_version(),
+          .cuda_major = cu::cuda_major(),
           .multiprocessors = get(multiprocessors),
           .sm_clock_mhz = get(clock_khz) / 1000,
           .memory_clock_mhz = get(memory_clock_khz) / 1000,
@@ -132,12 +135,18 @@ class Session {
     return pack(Status::ok);
   }
 
-  device::KernelId load(MessageReader& message) {
+  std::optional<device::KernelId> load(MessageReader& message) {
+    constexpr std::size_t most_kept = 64;
     const auto code = std::make_shared<Code>();
-    message(code->cubin, code->entry);
+    std::string entry;
+    message(code->serial, code->is_shareable, code->cubin, entry);
+    if (!code->cubin.empty()) codes_.push_front(code);
+    if (codes_.size() > most_kept) codes_.pop_back();
+    const auto known = std::ranges::find(codes_, code->serial, &Code::serial);
+    if (known == codes_.end()) return std::nullopt;
     auto id = device::KernelId{};
     while (kernels_.contains(id)) id = device::KernelId{static_cast<u32>(id) + 1};
-    kernels_.emplace(id, Kernel(code));
+    kernels_.emplace(id, Kernel(*known, entry));
     return id;
   }
 
@@ -185,6 +194,7 @@ class Session {
   Staging staging_{Descriptor(Staging::worker_descriptor)};
   cu::Stream stream_;
   Memory memory_;
+  std::deque<std::shared_ptr<Code>> codes_;  // the latest first
   Kernels kernels_;
   std::optional<Timer> timer_;
   cu::Result write_result_ = cu::Result::success;

@@ -14,13 +14,6 @@ constexpr u64 most_hasty_instructions = 400'000, most_block_instructions = 1'000
               most_grid_instructions = 8'000'000;
 constexpr u64 most_input_bytes = 32 << 20;
 
-void copy_page(const Bytes& content, u64 offset, std::span<u8> page) {
-  std::ranges::fill(page, 0);
-  if (offset < content.size())
-    std::copy_n(&content[offset], std::min<u64>(page.size(), content.size() - offset),
-                page.begin());
-}
-
 template <typename Bytes>
 u64 sum_over(const Survey& survey, Bytes bytes) {
   u64 sum = 0;
@@ -123,7 +116,7 @@ Survey Prober::survey_on_ones(const Case& which, const workload::Geometry& geome
 
 Survey Prober::survey(const Case& which, const workload::Geometry& geometry) const {
   Case growing = which;
-  std::vector<Bytes> contents(which.buffers.size());
+  workload::Inputs contents(which.buffers.size());
   std::vector<emu::SurveyedBuffer> buffers = ones_;
   for (std::size_t at = 0; at < buffers.size(); ++at)
     buffers[at].fill = [&, at](u64 offset, std::span<u8> page) {
@@ -134,10 +127,10 @@ Survey Prober::survey(const Case& which, const workload::Geometry& geometry) con
           throw device::Fault(device::Fault::Kind::timeout,
                               "it reaches too far into " + buffer.label());
         buffer.count = std::max<u64>(std::bit_ceil(end), 4096) / size_of(buffer.type);
-        contents[at].clear();
+        contents[at] = {};
       }
-      if (contents[at].empty()) contents[at] = initial_content(growing, at);
-      copy_page(contents[at], offset, page);
+      if (contents[at].size() == 0) contents[at] = initial_content(growing, at);
+      contents[at].copy(offset, page);
     };
   return run(which, geometry, buffers, {.most_instructions = most_grid_instructions});
 }

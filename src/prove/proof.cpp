@@ -55,7 +55,7 @@ class Bench {
  private:
   void load() {
     device_.reset();
-    kernel_ = device_.load(batch_.probe.cubin, probe_entry);
+    kernel_ = load_by_name(device_, batch_.probe.cubin, probe_entry);
     inputs_ = allocate(batch_.layout.input_bytes(), "the operands");
     outputs_ = allocate(batch_.layout.output_bytes(), "the results");
     device_.write(inputs_, {reinterpret_cast<const u8*>(batch_.operands.data()), inputs_.size});

@@ -60,14 +60,14 @@ Record describe_build(const Entry& entry, const Problem& problem, Arch arch) {
                                {"compile_ns", std::llround(compile_ms * 1e6)},
                                {"ptx_bytes", ptx_bytes}});
   if (variant.error().empty()) {
-    record.candidate = measure(variant.main().program(), variant.main().source);
+    record.candidate = measure(variant.main().program());
     record.extra.set("regs", record.candidate->regs);
   } else {
     record_decision(verify::decide({verify::Kind::build, variant.error()}), record);
   }
   if (entry.baseline) record.baseline_error = entry.baseline->error();
   if (entry.baseline && record.baseline_error.empty())
-    record.baseline = measure(entry.baseline->main().program(), entry.baseline->main().source);
+    record.baseline = measure(entry.baseline->main().program());
   return record;
 }
 
@@ -122,6 +122,7 @@ u32 horizon_of(const std::vector<Entry>& entries, u64 steps) {
 suite::Result profile(const Request& request, suite::Settings settings) {
   suite::Devices devices(settings.device);
   const suite::Toolchains toolchains(settings);
+  devices.expect_code_from(toolchains.cuda_releases());
   const Arch arch = suite::choose_arch({}, toolchains, settings, devices);
   if (settings.mode == "auto") settings.mode = devices.uses_gpu_for(arch) ? "bench" : "correct";
   const auto why_not = suite::why_not_run(arch, settings, devices);

@@ -26,7 +26,7 @@ Kernel build_kernel(Generated generated, const toolchain::Toolchain& toolchain, 
   Kernel kernel{std::move(generated)};
   kernel.source = {.name = kernel.generated.entry + ".ptx", .content = kernel.generated.ptx};
   kernel.module = std::make_shared<verify::Module>(toolchain.build(kernel.source, arch, timeout_s),
-                                                   kernel.source.name);
+                                                   kernel.source);
   kernel.error = kernel.module->build.error;
   if (kernel.error.empty() && kernel.program().kernel == nullptr)
     kernel.error =

@@ -4,7 +4,9 @@
 
 #include <map>
 
+#include "base/terminal.hpp"
 #include "base/text.hpp"
+#include "base/unicode.hpp"
 #include "cubin/names.hpp"
 #include "report/json_stream.hpp"
 #include "report/table.hpp"
@@ -17,18 +19,18 @@ constexpr std::size_t most_hazards_shown = 10;
 
 void print_hazards(const sass::AuditedKernel& kernel) {
   const std::vector<sass::Hazard>& hazards = kernel.findings.hazards;
-  fmt::print("{} {} ({}, {})\n", paint(Colour::red, "HAZARD"),
-             printable(cubin::demangle(kernel.name)), kernel.arch.name(), printable(kernel.place));
+  say("{} {} ({}, {})\n", paint(Colour::red, "HAZARD"), printable(cubin::demangle(kernel.name)),
+      kernel.arch.name(), printable(kernel.place));
   for (const sass::Hazard& hazard :
        std::span(hazards).first(std::min(hazards.size(), most_hazards_shown))) {
-    fmt::print("  {}\n", hazard.message);
-    if (hazard.cause) fmt::print("      {:#06x}  {}\n", hazard.cause->offset, hazard.cause->text);
-    fmt::print("    > {:#06x}  {}\n", hazard.place.offset, hazard.place.text);
+    say("  {}\n", hazard.message);
+    if (hazard.cause) say("      {:#06x}  {}\n", hazard.cause->offset, hazard.cause->text);
+    say("    > {:#06x}  {}\n", hazard.place.offset, hazard.place.text);
   }
   if (hazards.size() > most_hazards_shown) {
-    fmt::print("  and {} more; --format json lists them\n", hazards.size() - most_hazards_shown);
+    say("  and {} more; --format json lists them\n", hazards.size() - most_hazards_shown);
   }
-  fmt::print("\n");
+  say("\n");
 }
 
 void print_gaps(const sass::Audit& audit) {
@@ -37,7 +39,7 @@ void print_gaps(const sass::Audit& audit) {
     for (const std::string& gap : kernel.findings.gaps) ++kernels_by_gap[gap];
   }
   for (const auto& [gap, count] : kernels_by_gap) {
-    fmt::print("not fully known, in {}: {}\n", count_of(count, "kernel"), gap);
+    say("not fully known, in {}: {}\n", count_of(count, "kernel"), gap);
   }
 }
 
@@ -76,9 +78,9 @@ void print_audit(const sass::Audit& audit) {
 
   const std::size_t hazardous = audit.count_hazardous();
   const std::size_t incomplete = audit.count_incomplete();
-  fmt::print("{}, {}: {} clean, {} with hazards{}\n", count_of(audit.kernels.size(), "kernel"),
-             count_of(instructions, "instruction"), audit.kernels.size() - hazardous - incomplete,
-             hazardous, incomplete > 0 ? fmt::format(", {} checked only in part", incomplete) : "");
+  say("{}, {}: {} clean, {} with hazards{}\n", count_of(audit.kernels.size(), "kernel"),
+      count_of(instructions, "instruction"), audit.kernels.size() - hazardous - incomplete,
+      hazardous, incomplete > 0 ? fmt::format(", {} checked only in part", incomplete) : "");
 }
 
 void print_audit_json(const sass::Audit& audit, const std::vector<std::string>& files) {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "base/terminal.hpp"
+#include "base/unicode.hpp"
 #include "report/replay_text.hpp"
 
 namespace workbench::report {
@@ -31,10 +33,10 @@ void print_row(const KnownKernel& kernel) {
     return value ? std::to_string(*value) : "-";
   };
   const Sighting* latest = kernel.latest;
-  fmt::print(row_layout, printable(kernel.name), origin_of(kernel),
-             latest != nullptr ? bucket_text(*latest) : "(no runs)", count(&Side::regs),
-             count(&Side::sass_total), count(&Side::sass_non_nop),
-             latest != nullptr ? printable(latest->file) : "-");
+  say(row_layout, printable(kernel.name), origin_of(kernel),
+      latest != nullptr ? bucket_text(*latest) : "(no runs)", count(&Side::regs),
+      count(&Side::sass_total), count(&Side::sass_non_nop),
+      latest != nullptr ? printable(latest->file) : "-");
 }
 
 }  // namespace
@@ -48,16 +50,16 @@ void print_explore(const std::vector<KnownKernel>& kernels) {
     add_to(tally, kernel.latest->record);
   }
   print_problems(records);
-  fmt::print(row_layout, "name", "class", "last bucket", "regs", "sass", "nop", "source");
-  fmt::print("{}\n", std::string(rule_length, '-'));
+  say(row_layout, "name", "class", "last bucket", "regs", "sass", "nop", "source");
+  say("{}\n", std::string(rule_length, '-'));
   for (const auto& kernel : kernels) print_row(kernel);
-  fmt::print("\nTotal: {} kernels  ({} with runs, {} without)\n", kernels.size(), records.size(),
-             kernels.size() - records.size());
+  say("\nTotal: {} kernels  ({} with runs, {} without)\n", kernels.size(), records.size(),
+      kernels.size() - records.size());
   if (records.empty())
-    fmt::print("Make a first run with `workbench run --suite all --compare 'ptxas -O0'`.\n");
+    say("Make a first run with `workbench run --suite all --compare 'ptxas -O0'`.\n");
   else
-    fmt::print("Latest verdicts: {}\nLatest classes: {}\n", verdicts_cell(tally).text,
-               classes_text(tally));
+    say("Latest verdicts: {}\nLatest classes: {}\n", verdicts_cell(tally).text,
+        classes_text(tally));
 }
 
 Json explore_json(const std::vector<KnownKernel>& kernels) {

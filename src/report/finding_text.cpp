@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "base/unicode.hpp"
 
 namespace workbench::report {
 namespace {

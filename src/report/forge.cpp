@@ -2,16 +2,17 @@
 
 #include <fmt/core.h>
 
+#include "base/terminal.hpp"
+#include "base/unicode.hpp"
 #include "report/table.hpp"
 
 namespace workbench::report {
 
 // In forge-workbench's layout, which scripts parse.
 void print_forge_targets(const std::vector<workload::Manifest>& targets) {
-  fmt::print("Available forge targets:\n");
+  say("Available forge targets:\n");
   for (const auto& target : targets)
-    fmt::print("  {:<20} {}\n{:25}source: {}\n", target.name, target.description, "",
-               target.source.name);
+    say("  {:<20} {}\n{:25}source: {}\n", target.name, target.description, "", target.source.name);
 }
 
 void print_forge_stages(const artifact::ForgeTrail& trail) {
@@ -27,9 +28,9 @@ void print_forge_stages(const artifact::ForgeTrail& trail) {
                           {stage.cached ? "cached" : "", Colour::dim}});
   }
   drop_empty_columns(table);
-  fmt::print("{}\n\n", printable(trail.fg_path));
+  say("{}\n\n", printable(trail.fg_path));
   print_table(table, 2);
-  fmt::print("\n");
+  say("\n");
 }
 
 }  // namespace workbench::report

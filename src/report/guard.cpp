@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <map>
 
+#include "base/terminal.hpp"
 #include "base/text.hpp"
+#include "base/unicode.hpp"
 #include "report/markup.hpp"
 #include "report/replay_text.hpp"
 
@@ -43,7 +45,7 @@ void print_v1_failures(const GuardResult& result, std::string_view title, bool b
   for (const auto& found : result.regressions)
     if (found.kind == Kind::build_failure || (found.kind == Kind::failure && !builds_only))
       names.push_back(fmt::format("'{}'", printable(found.kernel)));
-  if (!names.empty()) fmt::print("  {:<23}[{}]\n", title, join(names, ", "));
+  if (!names.empty()) say("  {:<23}[{}]\n", title, join(names, ", "));
 }
 
 void print_v1_gaps(const GuardResult& result) {
@@ -53,11 +55,11 @@ void print_v1_gaps(const GuardResult& result) {
   if (gaps.empty()) return;
   std::ranges::sort(gaps, std::greater(),
                     [](const Regression& gap) { return std::pair(gap.to - gap.from, gap.kernel); });
-  fmt::print("  GAP regressions ({} kernel(s), tolerance={}):\n", gaps.size(),
-             result.tolerance.instructions);
+  say("  GAP regressions ({} kernel(s), tolerance={}):\n", gaps.size(),
+      result.tolerance.instructions);
   for (const auto& gap : gaps)
-    fmt::print("    +{:<3}  {:<30}  {:+} -> {:+}\n", gap.to - gap.from, printable(gap.kernel),
-               gap.from, gap.to);
+    say("    +{:<3}  {:<30}  {:+} -> {:+}\n", gap.to - gap.from, printable(gap.kernel), gap.from,
+        gap.to);
 }
 
 void print_regressions(const GuardResult& result) {
@@ -69,7 +71,7 @@ void print_regressions(const GuardResult& result) {
     if (found.kind != Kind::gap)
       table.rows.push_back(
           {{label_of(found.kind), Colour::red}, found.kernel, first_line(found.detail)});
-  fmt::print("{}\n", table_text(table, 2));
+  say("{}\n", table_text(table, 2));
 }
 
 std::string test_case(std::string_view name, std::string_view content) {
@@ -80,19 +82,19 @@ std::string test_case(std::string_view name, std::string_view content) {
 }  // namespace
 
 void print_guard(const GuardResult& result) {
-  fmt::print("guard: baseline = {}\nguard: latest   = {}\n\n", result.baseline.string(),
-             result.latest.string());
+  say("guard: baseline = {}\nguard: latest   = {}\n\n", result.baseline.string(),
+      result.latest.string());
   if (!result.regressions.empty()) print_regressions(result);
-  for (const auto& line : result.caveats) fmt::print("note: {}\n", printable(line));
-  fmt::print("{}\n", counts_text(result));
+  for (const auto& line : result.caveats) say("note: {}\n", printable(line));
+  say("{}\n", counts_text(result));
   switch (result.outcome) {
     case Outcome::ok:
-      fmt::print("guard: {} — no regressions vs baseline.\n", paint(Colour::green, "OK"));
+      say("guard: {} — no regressions vs baseline.\n", paint(Colour::green, "OK"));
       break;
     case Outcome::regression:
-      fmt::print("guard: {} — exiting non-zero.\n", paint(Colour::red, "REGRESSION DETECTED"));
+      say("guard: {} — exiting non-zero.\n", paint(Colour::red, "REGRESSION DETECTED"));
       break;
-    case Outcome::nothing_compared: fmt::print("guard: {}.\n", nothing_compared); break;
+    case Outcome::nothing_compared: say("guard: {}.\n", nothing_compared); break;
   }
 }
 

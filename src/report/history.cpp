@@ -4,7 +4,9 @@
 
 #include "artifact/trend.hpp"
 #include "artifact/write.hpp"
+#include "base/terminal.hpp"
 #include "base/text.hpp"
+#include "base/unicode.hpp"
 #include "report/replay_text.hpp"
 #include "report/sparkline.hpp"
 
@@ -165,7 +167,7 @@ class Sparklines {
     for (std::size_t i = 0; i < lines_.size(); ++i)
       if (const std::string text = lines_[i].text(); !text.empty())
         table.rows.push_back({series_[i].name, {text, Colour::cyan}});
-    fmt::print("\n{}", table_text(table, 2));
+    say("\n{}", table_text(table, 2));
   }
 
  private:
@@ -204,7 +206,7 @@ void print_history(const RunFiles& stored) {
   std::string ours;
   follow_trend(stored, [&](const Step& step) {
     if (ours.empty()) {
-      fmt::print("{}\n\n{}", view.title, piped ? ruled(view.v1_header, "") : "");
+      say("{}\n\n{}", view.title, piped ? ruled(view.v1_header, "") : "");
       ours = fmt::format("{}  setup: {}\n", ruled(view.header, "  "),
                          printable(describe(step.run.setup)));
     }
@@ -212,17 +214,17 @@ void print_history(const RunFiles& stored) {
       ours += fmt::format("  {}\n", paint(Colour::yellow, "new trend, " + printable(line)));
     ours += fmt::format("  {}\n", trim(view.row(step)));
     if (piped)
-      fmt::print("{}\n", view.v1_row(step));
+      say("{}\n", view.v1_row(step));
     else
       sparklines.add(step);
   });
-  if (piped) fmt::print("\n");
-  std::fputs(ours.c_str(), stdout);
+  if (piped) say("\n");
+  write_text(stdout, ours);
   if (piped) return;
   sparklines.print();
   if (stored.left_out > 0)
-    fmt::print("\n{} of other suites or kernels left out: see --suite and --all-runs\n",
-               count_of(stored.left_out, "run"));
+    say("\n{} of other suites or kernels left out: see --suite and --all-runs\n",
+        count_of(stored.left_out, "run"));
 }
 
 void print_history_json(const RunFiles& stored) {
@@ -233,10 +235,10 @@ void print_history_json(const RunFiles& stored) {
   follow_trend(stored, [&](const Step& step) {
     const std::string item = step_json(step).dump();
     for (const std::string_view line : split_lines(item)) before.append("\n    ").append(line);
-    std::fputs(before.c_str(), stdout);
+    write_text(stdout, before);
     before = ",";
   });
-  fmt::print("\n  ]\n}}\n");
+  say("\n  ]\n}}\n");
 }
 
 }  // namespace workbench::report

@@ -7,6 +7,7 @@
 namespace workbench::report {
 namespace {
 
+using cubin::Spills;
 using std::to_string;
 
 constexpr Align right = Align::right;
@@ -25,6 +26,10 @@ std::size_t room_for_names(const Table& table) {
   return std::max(least, width - std::min(width, used));
 }
 
+std::string spill_text(const cubin::KernelSummary& kernel, u32 Spills::*way) {
+  return kernel.spills ? to_string(*kernel.spills.*way) : "";
+}
+
 void cut_names_to_fit(Table& table) {
   const std::size_t room = room_for_names(table);
   for (auto& row : table.rows)
@@ -39,6 +44,8 @@ Table kernel_summary_table(std::span<const cubin::KernelSummary> kernels) {
                {"arch"},
                {"regs", right},
                {"stack", right},
+               {"spill stores", right},
+               {"spill loads", right},
                {"shared", right},
                {"constant", right},
                {"params", right},
@@ -46,10 +53,16 @@ Table kernel_summary_table(std::span<const cubin::KernelSummary> kernels) {
                {"kernel"}}};
   const bool many_cubins = std::ranges::any_of(
       kernels, [&](const auto& kernel) { return kernel.image != kernels.front().image; });
+  const bool any_spills = std::ranges::any_of(
+      kernels, [](const auto& kernel) { return kernel.spills && kernel.spills->stores > 0; });
+  const auto spilled = [&](const auto& kernel, u32 Spills::*way) {
+    return !any_spills ? "" : kernel.spills ? spill_text(kernel, way) : "unknown";
+  };
   for (const auto& kernel : kernels)
     table.rows.push_back(
         {many_cubins ? to_string(kernel.image->number) : "", kernel.image->arch.name(),
          to_string(kernel.regs), kernel.stack_bytes ? to_string(*kernel.stack_bytes) : "unknown",
+         spilled(kernel, &Spills::stores), spilled(kernel, &Spills::loads),
          to_string(kernel.shared_bytes), to_string(kernel.constant_bytes),
          to_string(kernel.parameters.size()), to_string(kernel.code_bytes), kernel.demangled});
   drop_empty_columns(table);
@@ -71,7 +84,9 @@ Table kernel_summary_records(std::span<const cubin::KernelSummary> kernels) {
                {"parameter_count"},
                {"parameter_bytes"},
                {"code_bytes"},
-               {"sass_total"}}};
+               {"sass_total"},
+               {"spill_store_bytes"},
+               {"spill_load_bytes"}}};
   for (const auto& kernel : kernels)
     table.rows.push_back(
         {kernel.mangled, kernel.demangled, kernel.image->name, kernel.image->arch.name(),
@@ -79,7 +94,8 @@ Table kernel_summary_records(std::span<const cubin::KernelSummary> kernels) {
          kernel.stack_bytes ? to_string(*kernel.stack_bytes) : "", to_string(kernel.shared_bytes),
          to_string(kernel.constant_bytes), to_string(kernel.module_constant_bytes),
          to_string(kernel.parameters.size()), to_string(kernel.parameter_bytes),
-         to_string(kernel.code_bytes), to_string(kernel.instructions)});
+         to_string(kernel.code_bytes), to_string(kernel.instructions),
+         spill_text(kernel, &Spills::stores), spill_text(kernel, &Spills::loads)});
   return table;
 }
 
@@ -101,6 +117,8 @@ Json kernel_summary_json(const cubin::KernelSummary& kernel) {
                        {"parameter_bytes", kernel.parameter_bytes},
                        {"code_bytes", kernel.code_bytes},
                        {"sass_total", kernel.instructions},
+                       {"spill_store_bytes", kernel.spills ? kernel.spills->stores : Json()},
+                       {"spill_load_bytes", kernel.spills ? kernel.spills->loads : Json()},
                        {"parameters", std::move(parameters)}});
 }
 

@@ -1,4 +1,5 @@
 #include "report/json_stream.hpp"
+#include "base/terminal.hpp"
 
 #include <fmt/core.h>
 
@@ -17,14 +18,14 @@ JsonStream::JsonStream(std::string_view list, const std::vector<Json::Member>& h
 }
 
 void JsonStream::add(std::string_view item) {
-  fmt::print("{}\n    {}", opening_.empty() ? "," : std::exchange(opening_, {}), item);
+  say("{}\n    {}", opening_.empty() ? "," : std::exchange(opening_, {}), item);
 }
 
 void JsonStream::close(std::span<const Error> problems) {
   Json list = Json::array();
   for (const Error& problem : problems)
     list.push(Json::object({{"place", problem.place}, {"cause", problem.cause}}));
-  fmt::print("{}\n  ],\n  \"problems\": {}\n}}\n", opening_, list.dump_line());
+  say("{}\n  ],\n  \"problems\": {}\n}}\n", opening_, list.dump_line());
 }
 
 }  // namespace workbench::report

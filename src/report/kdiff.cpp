@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <array>
 
+#include "base/terminal.hpp"
 #include "base/text.hpp"
+#include "base/unicode.hpp"
 #include "cubin/names.hpp"
 #include "report/json_stream.hpp"
 #include "report/listing.hpp"
@@ -92,7 +94,7 @@ void print_kernel_table(const sass::BinaryDiff& result) {
   if (table.rows.empty()) return;
   drop_empty_columns(table);
   print_table(table);
-  fmt::print("\n");
+  say("\n");
 }
 
 void print_totals(const sass::BinaryDiff& result) {
@@ -102,10 +104,10 @@ void print_totals(const sass::BinaryDiff& result) {
       counts.push_back(fmt::format("{} {}", count, sass::tier_name(tier)));
     }
   }
-  fmt::print("{}: {}\n", count_of(result.kernels.size(), "kernel"), join(counts, ", "));
+  say("{}: {}\n", count_of(result.kernels.size(), "kernel"), join(counts, ", "));
   const auto awaits_disassembly = [](const KernelDiff& diff) { return !diff.changed_lines(); };
   if (result.problems.empty() && std::ranges::any_of(result.kernels, awaits_disassembly)) {
-    fmt::print("--kernel PATTERN shows a kernel's code, and --sass that of all that changed\n");
+    say("--kernel PATTERN shows a kernel's code, and --sass that of all that changed\n");
   }
 }
 
@@ -129,7 +131,7 @@ void print_figures(const KernelDiff& diff) {
     add_count_row(table, figure.name, diff.old_kernel->figures.*figure.value,
                   diff.new_kernel->figures.*figure.value);
   }
-  fmt::print("\n{}", table_text(table, 2));
+  say("\n{}", table_text(table, 2));
 }
 
 void print_opcodes(const sass::CodeDiff& code) {
@@ -143,7 +145,7 @@ void print_opcodes(const sass::CodeDiff& code) {
   }
   if (shown < code.opcodes.size())
     table.rows.push_back({fmt::format("{} more", code.opcodes.size() - shown)});
-  fmt::print("\n{}", table_text(table, 2));
+  say("\n{}", table_text(table, 2));
 }
 
 void print_renames(const std::vector<sass::Rename>& renames) {
@@ -155,7 +157,7 @@ void print_renames(const std::vector<sass::Rename>& renames) {
   }
   if (renames.size() > parts.size())
     parts.push_back(fmt::format("and {} more", renames.size() - parts.size()));
-  fmt::print("  registers: {}\n", join(parts, " "));
+  say("  registers: {}\n", join(parts, " "));
 }
 
 void print_heading(const KernelDiff& diff, const KdiffView& view, bool marks_control) {
@@ -164,27 +166,27 @@ void print_heading(const KernelDiff& diff, const KdiffView& view, bool marks_con
     name = cubin::demangle(diff.old_kernel->name) + " -> " + name;
   }
   const Cell tier = tier_cell(diff.tier);
-  fmt::print("{} ({}): {}", paint(Colour::bold, printable(name)), arch_text(diff),
-             paint(tier.colour, tier.text));
+  say("{} ({}): {}", paint(Colour::bold, printable(name)), arch_text(diff),
+      paint(tier.colour, tier.text));
   if (diff.code && diff.tier != Tier::identical) {
-    fmt::print(", {} changed", count_of(diff.code->changed_lines, "line"));
+    say(", {} changed", count_of(diff.code->changed_lines, "line"));
     if (!marks_control && diff.code->rescheduled_lines > 0) {
-      fmt::print("; {} more (~) in control bits alone", diff.code->rescheduled_lines);
+      say("; {} more (~) in control bits alone", diff.code->rescheduled_lines);
     }
   }
-  fmt::print("\n");
+  say("\n");
 }
 
 void print_kernel(const KernelDiff& diff, const KdiffView& view) {
   const bool show_control = view.show_control || (diff.code && diff.code->tier == Tier::scheduling);
   print_heading(diff, view, show_control);
-  for (const std::string& note : diff.notes) fmt::print("  {}\n", paint(Colour::yellow, note));
+  for (const std::string& note : diff.notes) say("  {}\n", paint(Colour::yellow, note));
   if (diff.code) print_renames(diff.code->renames);
   print_figures(diff);
   if (!diff.code) return;
   print_opcodes(*diff.code);
-  fmt::print("\n{}", side_by_side(*diff.code, {"old: " + view.old_title, "new: " + view.new_title,
-                                               show_control}));
+  say("\n{}",
+      side_by_side(*diff.code, {"old: " + view.old_title, "new: " + view.new_title, show_control}));
 }
 
 // JSON.
@@ -255,11 +257,11 @@ void print_kdiff(const sass::BinaryDiff& diff, const KdiffView& view) {
     print_kernel(first, view);
     return;
   }
-  fmt::print("old: {}\nnew: {}\n\n", printable(view.old_title), printable(view.new_title));
+  say("old: {}\nnew: {}\n\n", printable(view.old_title), printable(view.new_title));
   for (const KernelDiff& kernel : diff.kernels) {
     if (view.table_only || !kernel.code) continue;
     print_kernel(kernel, view);
-    fmt::print("\n");
+    say("\n");
   }
   print_kernel_table(diff);
   print_totals(diff);

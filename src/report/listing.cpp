@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/unicode.hpp"
 #include "cubin/names.hpp"
 #include "report/table.hpp"
 

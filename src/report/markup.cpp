@@ -2,22 +2,13 @@
 
 #include <algorithm>
 
-#include "base/json.hpp"
-#include "report/table.hpp"
+#include "base/unicode.hpp"
 
 namespace workbench::report {
-namespace {
-
-// The JSON writer already mends bad UTF-8.
-std::string clean(std::string_view text) {
-  return parse_json(Json(printable(text)).dump(), "text").string();
-}
-
-}  // namespace
 
 std::string xml_text(std::string_view text) {
   std::string escaped;
-  for (const char letter : clean(text)) {
+  for (const char letter : printable(text)) {
     switch (letter) {
       case '&': escaped += "&amp;"; break;
       case '<': escaped += "&lt;"; break;
@@ -31,7 +22,7 @@ std::string xml_text(std::string_view text) {
 
 std::string markdown_code(std::string_view text) {
   std::string content;
-  for (const char letter : clean(text)) {
+  for (const char letter : printable(text)) {
     if (letter == '|') content += '\\';
     content += letter;
   }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "base/terminal.hpp"
+#include "base/unicode.hpp"
 #include "report/replay_text.hpp"
 #include "report/run_summary.hpp"
 
@@ -32,8 +34,8 @@ std::vector<Cell> row_of(const artifact::Record& record, const artifact::Run& ru
 
 void print_profile(const artifact::Run& run) {
   const Json& first = run.records.at(0).extra;
-  fmt::print("Gray-Scott, {0} x {0}, {1} steps, {2}\n{3}\n\n", first["side"].integer(),
-             first["steps"].integer(), run.records[0].arch, describe_setup(run));
+  say("Gray-Scott, {0} x {0}, {1} steps, {2}\n{3}\n\n", first["side"].integer(),
+      first["steps"].integer(), run.records[0].arch, describe_setup(run));
 
   Table table{{{"variant"}, {"verdict"}}};
   for (const char* title : {"max error", "regs", "PTX bytes", "compile", "load", "time a step",
@@ -46,13 +48,12 @@ void print_profile(const artifact::Run& run) {
 
   const Json& last = run.records.back().extra;
   if (last.has("checked_steps"))
-    fmt::print("\nEvery cell was compared with the oracle after {} steps, to within {:.2g}.\n",
-               last["checked_steps"].integer(), last["tolerance"].number());
+    say("\nEvery cell was compared with the oracle after {} steps, to within {:.2g}.\n",
+        last["checked_steps"].integer(), last["tolerance"].number());
   if (last.has("copy_cell_steps_per_s"))
-    fmt::print("A plain copy of both fields runs at {:.1f} Gcells/s.\n",
-               last["copy_cell_steps_per_s"].number() / 1e9);
-  for (const auto& note : run.records[0].notes)
-    fmt::print("note: {}\n", printable(first_line(note)));
+    say("A plain copy of both fields runs at {:.1f} Gcells/s.\n",
+        last["copy_cell_steps_per_s"].number() / 1e9);
+  for (const auto& note : run.records[0].notes) say("note: {}\n", printable(first_line(note)));
   print_details(run);
   print_totals(run);
 }

@@ -4,7 +4,9 @@
 
 #include <map>
 
+#include "base/terminal.hpp"
 #include "base/text.hpp"
+#include "base/unicode.hpp"
 #include "report/table.hpp"
 
 namespace workbench::report {
@@ -41,11 +43,10 @@ void print_proof(const Proof& proof) {
   print_table(opcode_table(proof));
   for (const FormResult& result : proof.results)
     if (result.verdict == Verdict::different)
-      fmt::print("\n{}\n  {}\n", paint(Colour::red, result.form.text), result.reason);
-  fmt::print("\n{} of {} gave the same bits as {}{}, on {} operand sets each (seed {}).\n",
-             proof.count(Verdict::same), count_of(proof.results.size(), "form"),
-             proof.live ? "" : "the recording of ", printable(proof.device), operand_sets,
-             proof.seed);
+      say("\n{}\n  {}\n", paint(Colour::red, result.form.text), result.reason);
+  say("\n{} of {} gave the same bits as {}{}, on {} operand sets each (seed {}).\n",
+      proof.count(Verdict::same), count_of(proof.results.size(), "form"),
+      proof.live ? "" : "the recording of ", printable(proof.device), operand_sets, proof.seed);
 }
 
 Json proof_json(const Proof& proof) {

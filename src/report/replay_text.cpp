@@ -6,7 +6,9 @@
 
 #include "artifact/finding_json.hpp"
 #include "artifact/write.hpp"
+#include "base/terminal.hpp"
 #include "base/text.hpp"
+#include "base/unicode.hpp"
 
 namespace workbench::report {
 
@@ -89,7 +91,7 @@ void print_names(const std::vector<std::string>& names, std::size_t indent) {
   for (const auto& name : names) {
     line += printable(name) + (&name == &names.back() ? "" : ", ");
     if (line.size() < line_length && &name != &names.back()) continue;
-    fmt::print("{:{}}{}\n", "", indent, trim(line));
+    say("{:{}}{}\n", "", indent, trim(line));
     line.clear();
   }
 }
@@ -103,15 +105,14 @@ void print_problems(const std::vector<const Record*>& records) {
     else if (record->verdict == Verdict::skipped)
       skipped[first_line(record->reason)].push_back(title_of(*record));
   }
-  if (!failed.rows.empty())
-    fmt::print("{}\n{}\n", paint(Colour::red, "failed:"), table_text(failed, 2));
+  if (!failed.rows.empty()) say("{}\n{}\n", paint(Colour::red, "failed:"), table_text(failed, 2));
   if (skipped.empty()) return;
-  fmt::print("{}\n", paint(Colour::yellow, "skipped:"));
+  say("{}\n", paint(Colour::yellow, "skipped:"));
   for (const auto& [reason, names] : skipped) {
-    fmt::print("  {}: {}\n", count_of(names.size(), "kernel"), reason);
+    say("  {}: {}\n", count_of(names.size(), "kernel"), reason);
     print_names(names, 6);
   }
-  fmt::print("\n");
+  say("\n");
 }
 
 Json run_json(const artifact::Artifact& run) {
@@ -136,12 +137,12 @@ Json& add_outcome(Json& json, const Record& record) {
 }
 
 void print_figure(std::string_view label, std::string_view value) {
-  fmt::print("  {:<15} {}\n", printable(label) + ":", printable(value));
+  say("  {:<15} {}\n", printable(label) + ":", printable(value));
 }
 
 void print_heading(std::string_view label, const Cell& value) {
   if (!value.text.empty())
-    fmt::print("{:<9} {}\n", fmt::format("{}:", label), paint(value.colour, printable(value.text)));
+    say("{:<9} {}\n", fmt::format("{}:", label), paint(value.colour, printable(value.text)));
 }
 
 }  // namespace workbench::report

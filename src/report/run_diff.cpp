@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "artifact/write.hpp"
+#include "base/terminal.hpp"
+#include "base/unicode.hpp"
 #include "report/replay_text.hpp"
 
 namespace workbench::report {
@@ -71,17 +73,16 @@ Json& add_context(Json& json, const RunPair& runs) {
 
 void print_caveats(const RunPair& runs) {
   const auto caveats = caveats_between(runs.from, runs.to);
-  if (!caveats.empty()) fmt::print("\n");
-  for (const auto& line : caveats)
-    fmt::print("{} {}\n", paint(Colour::yellow, "note:"), printable(line));
+  if (!caveats.empty()) say("\n");
+  for (const auto& line : caveats) say("{} {}\n", paint(Colour::yellow, "note:"), printable(line));
 }
 
 void print_counts(std::string_view title, const std::vector<CountChange>& counts) {
-  fmt::print("{}:\n", title);
+  say("{}:\n", title);
   for (const auto& count : counts)
-    fmt::print("  {:<10}{:>2} → {:>2}     ({:+})\n", fmt::format("{}:", count.label), count.from,
-               count.to, count.to - count.from);
-  fmt::print("\n");
+    say("  {:<10}{:>2} → {:>2}     ({:+})\n", fmt::format("{}:", count.label), count.from, count.to,
+        count.to - count.from);
+  say("\n");
 }
 
 void print_verdicts(const RunPair& runs) {
@@ -114,15 +115,15 @@ std::string stored_counts_text(const RunPair& runs) {
 }
 
 void print_v1_changes(const RunDiff& diff) {
-  fmt::print("kernel changes:\n");
+  say("kernel changes:\n");
   bool any = false;
   for (const auto& change : diff.changes) {
     if (change.v1.empty()) continue;
-    fmt::print("{}  {}:\n", any ? "\n" : "", printable(change.kernel));
-    for (const auto& field : change.v1) fmt::print("    {}\n", change_text(field, Sign::always));
+    say("{}  {}:\n", any ? "\n" : "", printable(change.kernel));
+    for (const auto& field : change.v1) say("    {}\n", change_text(field, Sign::always));
     any = true;
   }
-  if (!any) fmt::print("  (none)\n");
+  if (!any) say("  (none)\n");
 }
 
 void print_other_changes(const RunDiff& diff) {
@@ -130,21 +131,21 @@ void print_other_changes(const RunDiff& diff) {
   for (const auto& change : diff.changes)
     for (const auto& field : change.other)
       table.rows.push_back({change.kernel, change_text(field, Sign::never)});
-  if (!table.rows.empty()) fmt::print("\nother changes:\n{}", table_text(table, 2));
+  if (!table.rows.empty()) say("\nother changes:\n{}", table_text(table, 2));
 }
 
 void print_names(std::string_view title, const std::vector<std::string>& names) {
-  if (!names.empty()) fmt::print("\n{}:\n", title);
-  for (const auto& name : names) fmt::print("  {}\n", printable(name));
+  if (!names.empty()) say("\n{}:\n", title);
+  for (const auto& name : names) say("  {}\n", printable(name));
 }
 
 }  // namespace
 
 void print_run_diff(const RunPair& runs, const RunDiff& diff) {
-  fmt::print("diff: {} → {}\n\n", printable(runs.from.timestamp), printable(runs.to.timestamp));
+  say("diff: {} → {}\n\n", printable(runs.from.timestamp), printable(runs.to.timestamp));
   print_verdicts(runs);
   print_counts("aggregate", aggregate_changes(runs));
-  fmt::print("{}", stored_counts_text(runs));
+  say("{}", stored_counts_text(runs));
   print_v1_changes(diff);
   print_names("added kernels", diff.added);
   print_names("removed kernels", diff.removed);
@@ -170,11 +171,11 @@ Json run_diff_json(const RunPair& runs, const RunDiff& diff) {
 }
 
 void print_kernel_change(const RunPair& runs, const KernelChange& change) {
-  fmt::print("kernel: {}\nfrom: {}\nto:   {}\n\n", printable(change.kernel),
-             printable(runs.from.timestamp), printable(runs.to.timestamp));
-  if (change.v1.empty() && change.other.empty()) fmt::print("(no changes)\n");
-  for (const auto& field : change.v1) fmt::print("{}\n", change_text(field, Sign::always));
-  for (const auto& field : change.other) fmt::print("{}\n", change_text(field, Sign::never));
+  say("kernel: {}\nfrom: {}\nto:   {}\n\n", printable(change.kernel),
+      printable(runs.from.timestamp), printable(runs.to.timestamp));
+  if (change.v1.empty() && change.other.empty()) say("(no changes)\n");
+  for (const auto& field : change.v1) say("{}\n", change_text(field, Sign::always));
+  for (const auto& field : change.other) say("{}\n", change_text(field, Sign::never));
   print_caveats(runs);
 }
 

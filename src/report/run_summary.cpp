@@ -7,7 +7,9 @@
 #include <utility>
 
 #include "artifact/classify.hpp"
+#include "base/terminal.hpp"
 #include "base/text.hpp"
+#include "base/unicode.hpp"
 #include "report/finding_text.hpp"
 #include "report/replay_text.hpp"
 
@@ -32,7 +34,7 @@ Colour colour_of(const artifact::Speed& speed) {
 
 void print_line(std::string_view label, std::string_view text) {
   for (const auto line : split_lines(text)) {
-    fmt::print("  {:<10}{}\n", label, printable(line));
+    say("  {:<10}{}\n", label, printable(line));
     label = "";
   }
 }
@@ -81,20 +83,20 @@ void print_sides(const Record& record) {
   add("time", [](const Side& side) { return side.timing ? timing_text(&*side.timing) : ""; });
   if (table.rows.empty()) return;
   drop_empty_columns(table);
-  fmt::print("\n");
+  say("\n");
   print_table(table, 2);
 }
 
 void print_card(const Record& record, const Run& run) {
   const Cell verdict = run_verdict_cell(record, run);
-  fmt::print("{}  {}  {}\n", paint(verdict.colour, verdict.text),
-             paint(Colour::bold, printable(title_of(record))), record.arch);
+  say("{}  {}  {}\n", paint(verdict.colour, verdict.text),
+      paint(Colour::bold, printable(title_of(record))), record.arch);
   print_checked(record);
   print_remarks(record, true);
   print_notes(record);
   print_line("class", class_name(record));
   if (record.speed)
-    fmt::print("  {:<10}{}\n", "speed", paint(colour_of(*record.speed), speed_text(*record.speed)));
+    say("  {:<10}{}\n", "speed", paint(colour_of(*record.speed), speed_text(*record.speed)));
   print_sides(record);
 }
 
@@ -128,8 +130,7 @@ std::vector<const Record*> failures_first(const Run& run) {
 void print_paragraph(const Record& record, const Run& run, std::string_view names,
                      bool with_reason) {
   const Cell verdict = run_verdict_cell(record, run);
-  fmt::print("\n{}  {}\n", paint(verdict.colour, verdict.text),
-             paint(Colour::bold, printable(names)));
+  say("\n{}  {}\n", paint(verdict.colour, verdict.text), paint(Colour::bold, printable(names)));
   if (record.evidence) print_checked(record);
   print_remarks(record, with_reason);
   if (record.mended || (record.inferred && record.checked_against != "itself")) print_notes(record);
@@ -147,7 +148,7 @@ void print_causes(const std::vector<artifact::Cause>& causes, const Run& run) {
     print_line("likewise", fmt::format("{} more with {}:", others.size(), cause_text(cause)));
     print_names(others, 12);
   }
-  fmt::print("\nfailures by cause:\n{}", table_text(causes_table(causes), 2));
+  say("\nfailures by cause:\n{}", table_text(causes_table(causes), 2));
 }
 
 void print_suite(const Run& run) {
@@ -199,10 +200,10 @@ void print_details(const Run& run) {
 
 void print_totals(const Run& run) {
   const artifact::Tally tally = artifact::tally_of(run.records);
-  fmt::print("\n{}: {} passed, {} failed, {} skipped{}\n", count_of(run.records.size(), "kernel"),
-             tally.passed, tally.failed, tally.skipped,
-             run.mode == "static" ? " (static mode runs nothing)" : "");
-  if (run.partial) fmt::print("{}\n", paint(Colour::yellow, "partial: the run was interrupted"));
+  say("\n{}: {} passed, {} failed, {} skipped{}\n", count_of(run.records.size(), "kernel"),
+      tally.passed, tally.failed, tally.skipped,
+      run.mode == "static" ? " (static mode runs nothing)" : "");
+  if (run.partial) say("{}\n", paint(Colour::yellow, "partial: the run was interrupted"));
   if (run.records.size() < 2) return;
 
   std::vector<std::string> calls;
@@ -213,8 +214,8 @@ void print_totals(const Run& run) {
     });
     if (count > 0) calls.push_back(fmt::format("{} {}", count, name_of(call)));
   }
-  if (run.compare) fmt::print("code: {}\n", classes_text(tally));
-  if (!calls.empty()) fmt::print("speed: {}\n", join(calls, ", "));
+  if (run.compare) say("code: {}\n", classes_text(tally));
+  if (!calls.empty()) say("speed: {}\n", join(calls, ", "));
 }
 
 std::string describe_setup(const Run& run) {
@@ -231,7 +232,7 @@ std::string describe_setup(const Run& run) {
 }
 
 void print_run(const Run& run) {
-  fmt::print("{}\n\n", describe_setup(run));
+  say("{}\n\n", describe_setup(run));
   if (run.records.size() == 1)
     print_card(run.records[0], run);
   else

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/terminal.hpp"
 #include "base/text.hpp"
+#include "base/unicode.hpp"
 #include "report/finding_text.hpp"
 #include "report/replay_text.hpp"
 
@@ -34,7 +36,7 @@ std::string launch_text(const Record& record) {
 
 void print_paragraph(std::string_view label, std::string_view text) {
   for (const std::string_view line : split_lines(trim(text))) {
-    fmt::print("{:<9} {}\n", label, printable(line));
+    say("{:<9} {}\n", label, printable(line));
     label = "";
   }
 }
@@ -56,7 +58,7 @@ void print_outcome(const Artifact& run, const Record& record) {
 }
 
 void print_side(std::string_view title, const Json& stored, const std::optional<Side>& side) {
-  fmt::print("\n{}:\n", title);
+  say("\n{}:\n", title);
   for (const std::string_view count : counts)
     if (stored[count].is_number()) print_figure(count, std::to_string(stored[count].integer()));
   const Timing* timing = timing_of(side);
@@ -69,7 +71,7 @@ void print_side(std::string_view title, const Json& stored, const std::optional<
 }
 
 void print_deltas(const Json& stored) {
-  fmt::print("\ndelta:\n");
+  say("\ndelta:\n");
   for (const std::string_view count : counts)
     if (stored[count].is_number())
       print_figure(count, fmt::format("{:+}", stored[count].integer()));
@@ -97,7 +99,7 @@ void print_extras(const Json& extra) {
   Table table = {.columns = std::vector<Column>(2)};
   for (const auto& [key, value] : extra.members())
     if (!value.is_null()) table.rows.push_back({key + ":", value_text(value)});
-  if (!table.rows.empty()) fmt::print("\nmore:\n{}", table_text(table, 2));
+  if (!table.rows.empty()) say("\nmore:\n{}", table_text(table, 2));
 }
 
 }  // namespace

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include "artifact/write.hpp"
+#include "base/terminal.hpp"
 #include "base/text.hpp"
+#include "base/unicode.hpp"
 #include "report/finding_text.hpp"
 #include "report/replay_text.hpp"
 
@@ -71,7 +73,7 @@ void print_summary(const Artifact& run) {
   print_heading("borrowed", borrowed_text(run));
   print_heading("speed", speeds_text(run));
   print_heading("stored", stored_counts_text(run));
-  fmt::print("\n");
+  say("\n");
 }
 
 }  // namespace
@@ -81,14 +83,14 @@ void print_status(const Artifact& run) {
   const auto records = records_of(run);
   print_problems(records);
   if (const auto causes = causes_of(records); are_many(causes))
-    fmt::print("failures by cause:\n{}\n", table_text(causes_table(causes), 2));
+    say("failures by cause:\n{}\n", table_text(causes_table(causes), 2));
 
   for (const Tier& tier : tiers)
-    fmt::print("{:<7}{:>5}\n", tier.count_label, run.aggregate.by_bucket[tier.bucket]);
-  fmt::print("\nleaderboard:\n");
+    say("{:<7}{:>5}\n", tier.count_label, run.aggregate.by_bucket[tier.bucket]);
+  say("\nleaderboard:\n");
   for (const Tier& tier : tiers) {
-    if (!members_of(run, tier).empty()) fmt::print("  {}:\n", paint(Colour::bold, tier.list_label));
-    for (const auto& name : members_of(run, tier)) fmt::print("    {}\n", printable(name));
+    if (!members_of(run, tier).empty()) say("  {}:\n", paint(Colour::bold, tier.list_label));
+    for (const auto& name : members_of(run, tier)) say("    {}\n", printable(name));
   }
 }
 

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "base/terminal.hpp"
 #include "base/text.hpp"
+#include "base/unicode.hpp"
 #include "report/table.hpp"
 
 namespace workbench::report {
@@ -53,7 +55,7 @@ void print_casualties(const StressResult& result) {
     table.rows.push_back({kernel,
                           {name_of(verdict), is_failure(verdict) ? Colour::red : Colour::yellow},
                           reason.substr(0, reason.find('\n'))});
-  fmt::print("\nNot passing at the start:\n");
+  say("\nNot passing at the start:\n");
   print_table(table, 2);
 }
 
@@ -118,7 +120,7 @@ void print_stress_summary(const StressResult& result) {
   add("summary", result.summary.string());
   add("telemetry", result.telemetry_csv.string());
   add("plot", "workbench report --stress " + shell_quote(result.log.string()));
-  fmt::print("\n");
+  say("\n");
   print_table(table);
 }
 

@@ -4,16 +4,14 @@
 
 #include <algorithm>
 
+#include "base/terminal.hpp"
 #include "base/text.hpp"
+#include "base/unicode.hpp"
 
 namespace workbench::report {
 namespace {
 
 constexpr std::size_t gutter = 2;
-
-std::size_t width_of(std::string_view utf8) {
-  return std::ranges::count_if(utf8, [](char byte) { return (byte & 0xc0) != 0x80; });
-}
 
 std::vector<Cell> titles_of(const Table& table) {
   std::vector<Cell> titles;
@@ -77,9 +75,7 @@ std::string table_text(const Table& table, std::size_t indent) {
   return text;
 }
 
-void print_table(const Table& table, std::size_t indent) {
-  fmt::print("{}", table_text(table, indent));
-}
+void print_table(const Table& table, std::size_t indent) { say("{}", table_text(table, indent)); }
 
 void drop_empty_columns(Table& table) {
   for (auto& row : table.rows) row.resize(table.columns.size());
@@ -103,16 +99,6 @@ std::string table_csv(const Table& table) {
   add_row(titles_of(table));
   for (const auto& row : table.rows) add_row(row);
   return text;
-}
-
-std::string printable(std::string_view text) {
-  std::string result(text);
-  std::ranges::replace_if(
-      result, [](unsigned char byte) { return byte < 0x20 || byte == 0x7f; }, ' ');
-  // U+0080 to U+009F are controls too.
-  for (std::size_t at = result.find('\xc2'); at != result.npos; at = result.find('\xc2', at + 1))
-    if ((result[at + 1] & 0xe0) == 0x80) result.replace(at, 2, " ");
-  return result;
 }
 
 }  // namespace workbench::report

@@ -42,8 +42,4 @@ void drop_empty_columns(Table& table);
 // numbers keep their sign.
 std::string table_csv(const Table& table);
 
-// The text with each control character as a space, so that it cannot break a line or drive the
-// terminal.
-std::string printable(std::string_view text);
-
 }  // namespace workbench::report

@@ -39,7 +39,11 @@ ResidentKernel::ResidentKernel(const suite::Job& job, infer::PlannedCase planned
       data_(std::move(data)),
       device_(device),
       timeout_s_(timeout_s),
-      is_bit_exact_(gives_same_bits(job, case_, subject_)) {}
+      is_bit_exact_(gives_same_bits(job, case_, subject_)) {
+  // They are needed for every launch, so they are made once.
+  for (workload::Content& input : data_.inputs)
+    if (input.stored() == nullptr) input = input.whole();
+}
 
 std::optional<verify::Decision> ResidentKernel::adopt_own_outputs() {
   if (data_.expected) return std::nullopt;

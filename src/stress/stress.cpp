@@ -219,6 +219,8 @@ class Loop {
       if (outcome.verdict == Verdict::skipped) return turn;
       ++turn.launches, ++member.launches, ++result_.launches;
       result_.passed_launches += outcome.verdict == Verdict::pass;
+      result_.compared_launches += outcome.verdict == Verdict::pass &&
+                                   (member.launches > 1 || member.job->manifest->has_reference());
       if (outcome.is_flip) note_flip(member, *baseline, outcome);
       if (outcome.is_flip || outcome.was_reset || is_turn_over(turn)) return turn;
     }
@@ -312,6 +314,7 @@ StressResult run_stress(std::vector<workload::Manifest> manifests, const StressS
   make_folder(settings.folder);
   Devices devices(settings.run.device, settings.gpu_index);
   const Toolchains toolchains(settings.run);
+  devices.expect_code_from(toolchains.cuda_releases());
   if (const auto absence = devices.why_no_gpu(); absence && settings.run.device == "gpu")
     throw Error("stress", "there is no GPU: " + *absence,
                 "check it with nvidia-smi, or use --device emu");

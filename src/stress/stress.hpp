@@ -52,7 +52,8 @@ struct StressResult {
 
   double duration_s = 0;
   u64 passes = 0, launches = 0, passed_launches = 0;
-  u64 first_pass_count = 0;  // kernels whose first launch passed
+  u64 compared_launches = 0;  // passed, against a reference or an earlier launch that counts
+  u64 first_pass_count = 0;   // kernels whose first launch passed
   std::vector<EarlyFailure> failed_at_start;
   u64 flip_count = 0, later_failures = 0;
   std::vector<Flip> flips;
@@ -62,7 +63,7 @@ struct StressResult {
   std::string stopped;   // why it could not go on, if so
 
   bool has_anomaly() const { return flip_count > 0 || new_ecc_uncorrected.value_or(0) > 0; }
-  bool is_unchecked() const { return passed_launches == 0 || !stopped.empty(); }
+  bool is_unchecked() const { return compared_launches == 0 || !stopped.empty(); }
 };
 
 struct StressListener {

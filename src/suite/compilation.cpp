@@ -54,7 +54,7 @@ std::string Compilation::resolve_entry(const std::string& name) const {
 void Compilation::build(const std::string& entry) {
   toolchain::Source named = *source;
   named.entry = wanted = entry;
-  module = std::make_shared<Module>(toolchain->build(named, arch, timeout_s), source->name);
+  module = std::make_shared<Module>(toolchain->build(named, arch, timeout_s), *source);
 }
 
 std::shared_ptr<const Module> Compilation::module_for(const std::string& entry) const {

@@ -1,6 +1,8 @@
 #include "suite/devices.hpp"
 
+#include "base/error.hpp"
 #include "emu/device.hpp"
+#include "suite/fit.hpp"
 
 namespace workbench::suite {
 
@@ -12,6 +14,9 @@ Devices::Devices(std::string choice, std::optional<u32> gpu_index) : choice_(std
 std::optional<std::string> Devices::why_no_gpu() {
   std::call_once(probed_, [&] {
     if (gpu_) absence_ = gpu_->why_absent();
+    for (const std::string& release : releases_)
+      if (!absence_ && may_emulate() && (absence_ = misfit(release, gpu_->description())))
+        warn(*absence_ + ", so the emulator is used");
     if (!absence_) gpu_arch_ = gpu_->arch();
   });
   return absence_;

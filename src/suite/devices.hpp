@@ -21,6 +21,11 @@ class Devices {
   // `choice` is "auto", "gpu" or "emu". A GPU starts in the background.
   explicit Devices(std::string choice, std::optional<u32> gpu_index = {});
 
+  // Call it before any question. With "auto", a GPU that cannot run what these releases of CUDA
+  // build is then passed over, with a warning.
+  void expect_code_from(std::vector<std::string> releases) { releases_ = std::move(releases); }
+
+  bool may_emulate() const { return choice_ != "gpu"; }
   std::optional<Arch> gpu_arch();
   bool uses_gpu_for(Arch arch);
   std::optional<std::string> why_not_on_gpu(Arch arch);
@@ -33,6 +38,7 @@ class Devices {
 
  private:
   std::string choice_;
+  std::vector<std::string> releases_;
   std::unique_ptr<gpu::Gpu> gpu_;
   std::once_flag probed_;
   std::optional<std::string> absence_;

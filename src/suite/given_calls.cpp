@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/error.hpp"
+#include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "cubin/names.hpp"
 #include "infer/call.hpp"
@@ -188,6 +189,7 @@ void check_single_arguments(const std::vector<Job>& jobs) {
   std::vector<std::string> names;
   for (const Job& job : jobs) {
     if (!job.candidate || job.manifest->some_arguments.empty()) continue;
+    throw_if_interrupted();
     std::vector signatures = {signature_of(*job.candidate, job.compilations[0])};
     if (job.baseline) signatures.push_back(signature_of(*job.baseline, job.compilations[1]));
     for (const infer::Signature& signature : signatures) {

@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/process.hpp"
 #include "gpu/device.hpp"
+#include "suite/fit.hpp"
 
 namespace workbench::suite {
 namespace {
@@ -25,7 +26,7 @@ Finding find_tool(const std::string& name) {
   }
 }
 
-Finding find_gpu() {
+Finding find_gpu(const std::vector<Finding>& compilers) {
   auto absence = gpu::why_no_driver();
   const auto device = absence ? nullptr : gpu::open_device();
   if (device) absence = device->why_absent();
@@ -33,8 +34,19 @@ Finding find_gpu() {
     return {.name = "gpu",
             .problem = *absence,
             .advice = "timing needs an NVIDIA GPU and its driver; the emulator checks without one"};
-  const device::Info& info = device->info();
-  return {"gpu", true, fmt::format("{}, {}", info.name, device->arch().name()), info.driver};
+  const device::Info& info = device->description();
+  Finding gpu{"gpu", true, fmt::format("{}, {}", info.name, device->arch().name()), info.driver};
+  for (const Finding& compiler : compilers) {
+    const bool is_nvidias =
+        compiler.name == "ptxas" || compiler.name == "nvcc" || compiler.name == "nvrtc";
+    const auto reason = is_nvidias ? misfit(compiler.version, info) : std::nullopt;
+    if (!reason || gpu.is_misfit) continue;
+    gpu.is_misfit = true;
+    gpu.problem = fmt::format("{}: {}", compiler.name, *reason);
+    gpu.advice =
+        "until the driver or CUDA_HOME is changed to fit, kernels run on the emulator, untimed";
+  }
+  return gpu;
 }
 
 Finding find_emulator(const Finding& disassembler) {
@@ -48,8 +60,8 @@ Finding find_emulator(const Finding& disassembler) {
 std::vector<Finding> survey_installation() {
   std::vector<Finding> findings = toolchain::survey();
   const Finding disassembler = find_tool("nvdisasm");
-  findings.insert(findings.end(),
-                  {disassembler, find_tool("cuobjdump"), find_gpu(), find_emulator(disassembler)});
+  findings.insert(findings.end(), {disassembler, find_tool("cuobjdump"), find_gpu(findings),
+                                   find_emulator(disassembler)});
   return findings;
 }
 

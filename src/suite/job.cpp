@@ -36,7 +36,8 @@ void add_baseline(Job& job, const Compilation& baseline, const Settings& setting
   std::vector<std::string> matches = {record.entry};
   if (!entries.empty() && !settings.baseline.entry.empty()) {
     matches = {baseline.resolve_entry(settings.baseline.entry)};
-  } else if (!entries.empty() && std::ranges::count(entries, record.entry) == 0) {
+  } else if (!entries.empty() && baseline.module->find(record.entry) == nullptr &&
+             std::ranges::count(entries, record.entry) == 0) {
     matches = is_alone && entries.size() == 1
                   ? entries
                   : entries_named(entries, cubin::short_name(record.entry));
@@ -47,7 +48,7 @@ void add_baseline(Job& job, const Compilation& baseline, const Settings& setting
     record.baseline_error =
         fmt::format("no single kernel in {} has this name; choose one with --baseline-entry",
                     baseline.source->name);
-  if (job.baseline) record.baseline = measure(*job.baseline, *baseline.source);
+  if (job.baseline) record.baseline = measure(*job.baseline);
   if (settings.baseline.source) record.baseline_source = baseline.source->name;
 }
 
@@ -92,13 +93,17 @@ std::vector<Job> jobs_of(const Manifest& manifest, const Compilation& candidate,
     return {job_not_run(manifest, candidate.arch,
                         fmt::format("it needs sm_{} or later", manifest.min_sm))};
   // A file of helpers, as folders have them, is no failure of the toolchain.
-  const Source& source = *candidate.source;
-  if (candidate.module->build.has_no_kernel && !contains(source.content, "__global__") &&
-      candidate.entries().empty())
-    return {job_not_run(manifest, candidate.arch, "the file defines no kernel")};
+  const toolchain::Build& build = candidate.module->build;
+  const bool declares_kernel = contains(candidate.source->content, "__global__");
+  const bool is_bystander = manifest.is_bare_file && manifest.entry.empty() &&
+                            contains(candidate.source->content, "template");
+  if (build.has_no_kernel && candidate.entries().empty() && (!declares_kernel || is_bystander))
+    return {job_not_run(manifest, candidate.arch,
+                        declares_kernel ? build.error : "the file defines no kernel")};
   std::vector<Job> jobs;
   const auto entries = wanted_entries(manifest, candidate, settings);
   for (const auto& entry : entries) {
+    throw_if_interrupted();
     Job& job = jobs.emplace_back(start_job(manifest, candidate.arch));
     artifact::Record& record = job.record;
     record.entry = entry;
@@ -109,7 +114,10 @@ std::vector<Job> jobs_of(const Manifest& manifest, const Compilation& candidate,
     job.candidate = candidate.program(entry, error);
     const auto module = job.candidate ? job.candidate->module : candidate.module_for(entry);
     if (job.candidate) {
-      record.candidate = measure(*job.candidate, manifest.source);
+      record.candidate = measure(*job.candidate);
+    } else if (module->build.could_not_run) {
+      record_decision(verify::decide({verify::Kind::not_run, error}), record);
+      job.could_not_build = true;
     } else {
       record_decision(verify::decide({verify::Kind::build, error}), record);
       candidate.locate_build_error(*record.finding, *module);
@@ -148,8 +156,12 @@ Toolchains::Toolchains(const Settings& settings)
   baseline = is_same ? candidate : toolchain::make_toolchain(settings.compare);
 }
 
+std::vector<std::string> Toolchains::cuda_releases() const {
+  return {candidate->cuda_release(), baseline ? baseline->cuda_release() : ""};
+}
+
 Arch choose_arch(const Source& source, const Toolchains& toolchains, const Settings& settings,
-                 Devices& devices) {
+                 Devices& devices, int min_sm) {
   if (settings.arch) return *settings.arch;
   const Source& other = settings.baseline.source ? *settings.baseline.source : source;
   for (const Source* each : {&source, &other})
@@ -160,11 +172,14 @@ Arch choose_arch(const Source& source, const Toolchains& toolchains, const Setti
   for (const Source* each : {&source, &other})
     if (const auto special = toolchain::required_arch(*each)) return *special;
 
-  Arch arch = devices.gpu_arch().value_or(Arch{90});
+  int target_sm = 0;
   for (const Source* each : {&source, &other})
     if (each->kind == Source::Kind::ptx)
-      arch.sm = std::max(arch.sm, ptx::target_of(each->content).value_or(arch).sm);
-  return arch;
+      target_sm = std::max(target_sm, ptx::target_of(each->content).value_or(Arch{}).sm);
+  constexpr int emulated_sm = 90;
+  int sm = devices.gpu_arch().value_or(Arch{emulated_sm}).sm;
+  if (sm < std::max(target_sm, min_sm) && devices.may_emulate()) sm = std::max(sm, emulated_sm);
+  return {std::max(sm, target_sm)};
 }
 
 std::vector<Job> build_jobs(const std::vector<Manifest>& manifests, const Toolchains& toolchains,
@@ -187,7 +202,8 @@ std::vector<Job> build_jobs(const std::vector<Manifest>& manifests, const Toolch
     Compilation& side = work.sides[index % sides];
     side = {(is_baseline ? toolchains.baseline : toolchains.candidate).get(),
             has_own_source ? &*settings.baseline.source : &manifest.source,
-            choose_arch(manifest.source, toolchains, settings, devices), settings.build_timeout_s};
+            choose_arch(manifest.source, toolchains, settings, devices, manifest.min_sm),
+            settings.build_timeout_s};
     const bool has_own_entry = is_baseline && settings.is_edit();
     if (side.arch.sm >= manifest.min_sm)
       side.build(has_own_entry ? settings.baseline.entry : manifest.entry);

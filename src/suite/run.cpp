@@ -69,9 +69,11 @@ artifact::Run start_run(const Toolchains& toolchains, const Settings& settings) 
                     .repeat = settings.repeat,
                     .seed = settings.seed,
                     .cold = settings.cold};
-  run.toolchain = {toolchains.candidate->name(), toolchains.candidate->version()};
-  if (toolchains.baseline)
-    run.compare = {toolchains.baseline->name(), toolchains.baseline->version()};
+  const auto describe = [](const toolchain::Toolchain& chain) {
+    return artifact::ToolchainInfo{chain.name(), chain.version(), chain.variables()};
+  };
+  run.toolchain = describe(*toolchains.candidate);
+  if (toolchains.baseline) run.compare = describe(*toolchains.baseline);
   run.commits = toolchain::stack_commits();
   return run;
 }
@@ -94,15 +96,20 @@ Result run_kernels(const std::vector<workload::Manifest>& manifests, const Setti
   const DeferInterrupts deferral;
   Devices devices(settings.runs() || !settings.arch ? settings.device : "emu");
   const Toolchains toolchains(settings);
+  devices.expect_code_from(toolchains.cuda_releases());
   std::vector<Job> jobs = build_jobs(manifests, toolchains, settings, devices);
 
   const double built_s = now_s();
   Result result{start_run(toolchains, settings)};
   if (settings.times()) result.why_untimed = devices.why_no_gpu().value_or("");
-  check_single_arguments(jobs);
-  std::vector<Waiting> waiting;
-  for (auto& job : jobs) waiting.push_back(prepare(job, settings, devices));
+  result.had_bad_input = std::ranges::any_of(jobs, &Job::could_not_build);
+  std::vector<Waiting> waiting(jobs.size(), Waiting(std::in_place));
+  for (std::size_t i = 0; i < jobs.size(); ++i)
+    if (!jobs[i].candidate) waiting[i].reset();
   try {
+    check_single_arguments(jobs);
+    parallel_for(jobs.size(),
+                 [&](std::size_t i) { waiting[i] = prepare(jobs[i], settings, devices); });
     if (settings.runs()) prefetch_for_emulator(jobs, devices);
     check_jobs(jobs, waiting, devices, settings, result);
   } catch (const Interrupted&) {
@@ -121,7 +128,7 @@ Conclusion conclude(const Result& result, bool strict) {
   if (any([](const Record& record) { return is_failure(record.verdict); }))
     return {Standing::failed};
   if (result.had_bad_input)
-    return {Standing::unchecked, "a kernel could not be checked as it was given"};
+    return {Standing::unchecked, "a kernel could not be checked; its reason says why"};
 
   if (run.mode == "static") {
     if (!any([](const Record& record) { return record.candidate.has_value(); }))

@@ -10,6 +10,7 @@
 #include "ptx/parse.hpp"
 #include "ptx/print.hpp"
 #include "toolchain/compilers.hpp"
+#include "toolchain/dependencies.hpp"
 #include "toolchain/scratch.hpp"
 
 namespace workbench::toolchain {
@@ -120,7 +121,8 @@ Product run_clang(const Clang& clang, const Words& flags, const Source& source, 
     words.insert(words.end(), more.begin(), more.end());
   if (source.line_info != LineInfo::none) words.emplace_back("-gline-directives-only");
   if (source.line_info == LineInfo::calls) words.emplace_back("-gno-inline-line-tables");
-  words.insert(words.end(), {"-o", scratch.output(), scratch.input()});
+  words.insert(words.end(),
+               {"-MD", "-MF", scratch.dependency_file(), "-o", scratch.output(), scratch.input()});
   Product product = scratch.run("clang", false, {.arguments = words, .timeout_s = timeout_s});
   if (source.line_info != LineInfo::none && product.error.empty())
     product.ptx = without_debug_labels(product.ptx);
@@ -154,6 +156,16 @@ fs::path require_clang() {
 
 Step clang_step(const fs::path& program, const Words& flags) {
   const Clang clang = describe(program);
+  constexpr auto variables =
+      std::to_array<std::string_view>({"CCC_OVERRIDE_OPTIONS", "CPATH", "CPLUS_INCLUDE_PATH"});
+  Words dry_run = {program,
+                   "-###",
+                   "-xcuda",
+                   "--cuda-device-only",
+                   "--cuda-path=" + clang.cuda_root.string(),
+                   "-S",
+                   "/dev/null"};
+  dry_run.insert(dry_run.end(), flags.begin(), flags.end());
   return {.name = "clang",
           .version = clang.version,
           .location = program,
@@ -161,6 +173,8 @@ Step clang_step(const fs::path& program, const Words& flags) {
           .gives_lines = true,
           .identity = identity_of(clang),
           .flags = flags,
+          .variables = variables_named(variables),
+          .dry_run = ask_for_dry_run(dry_run, " \""),
           .compile = [=](const Source& source, Arch arch, double timeout_s) {
             return run_clang(clang, flags, source, arch, timeout_s);
           }};

@@ -19,8 +19,8 @@ Step openptxas_step();
 Step opencuda_step();
 Step custom_step(const CustomToolchain& definition, const Words& flags);
 
-// Takes CUDA source to an assembler that was named alone: NVRTC or nvcc, whichever suits it.
-Step default_front_end();
+// Whether nvcc lacks the C++ compiler that it needs even for device code.
+bool lacks_host_compiler(const Step& nvcc);
 
 fs::path require_clang();
 

@@ -67,6 +67,10 @@ Words fill_in(const Words& command, const Words& flags, const Scratch& scratch, 
 Step custom_step(const CustomToolchain& definition, const Words& flags) {
   const fs::path program = require_program(definition);
   const std::string identity = identity_of(definition, program);
+  // Any variable could shape its work, but for those that a shell changes as it goes.
+  const std::string environment = hash_variables(variables_where([](std::string_view name) {
+    return name != "_" && name != "PWD" && name != "OLDPWD" && name != "SHLVL";
+  }));
   return {.name = definition.name,
           .version = identity.empty() ? "unknown" : "files " + identity.substr(0, 8),
           .location = program,
@@ -74,7 +78,7 @@ Step custom_step(const CustomToolchain& definition, const Words& flags) {
           .takes_ptx = !definition.takes_cuda,
           .makes_cubin = definition.makes_cubin,
           .only_target = definition.arch,
-          .identity = identity,
+          .identity = identity.empty() ? "" : identity + environment,
           .flags = flags,
           .compile = [=](const Source& source, Arch arch, double timeout_s) {
             const Scratch scratch(source);

@@ -3,11 +3,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
+#include <iomanip>
 #include <set>
+#include <sstream>
 
 #include "base/cuda_tools.hpp"
-#include "base/error.hpp"
 #include "base/hash.hpp"
 #include "base/text.hpp"
 
@@ -24,67 +24,39 @@ bool is_folder(const fs::path& path) {
   return fs::is_directory(path, ignored);
 }
 
-// All that could be a path in the flags. Knowing each compiler's options would miss the next one.
-std::vector<fs::path> possible_paths(const Words& flags) {
-  std::vector<fs::path> paths;
-  for (const auto& flag : flags)
-    for (const auto item : split(flag, ','))
-      for (auto part : split(item, '=')) {
-        for (const std::string_view prefix : {"-I", "-isystem", "-iquote", "@"})
-          if (part.starts_with(prefix)) part.remove_prefix(prefix.size());
-        if (!part.empty() && !part.starts_with('-')) paths.emplace_back(part);
-      }
-  return paths;
+void add_named_files(const Words& words, std::set<fs::path>& seen, Hasher& hash) {
+  constexpr std::uintmax_t largest_options_file = 1 << 20;
+  std::error_code ignored;
+  for (const auto& path : possible_paths(words)) {
+    if (!is_file(path) || !seen.insert(path).second) continue;
+    hash.add(path.string()).add(file_fingerprint(path));
+    if (fs::file_size(path, ignored) > largest_options_file) continue;
+    const std::string text = read_text(path);
+    if (text.find('\0') != std::string::npos) continue;
+    Words inside;
+    std::istringstream stream(text);
+    for (std::string word; stream >> std::quoted(word);) inside.push_back(word);
+    add_named_files(inside, seen, hash);
+  }
 }
 
-class HeaderScan {
- public:
-  explicit HeaderScan(std::vector<fs::path> folders) : folders_(std::move(folders)) {}
-
-  void scan(std::string_view text, const fs::path& own_folder) {
-    for (const auto line : split_lines(text)) {
-      std::string_view rest = trim(line);
-      if (!rest.starts_with('#')) continue;
-      rest = trim(rest.substr(1));
-      if (rest.starts_with("include") || rest.starts_with("import"))
-        follow(rest, own_folder);
-      else if (const auto test = rest.find("__has_include"); test != std::string_view::npos)
-        follow(rest.substr(test), own_folder);
-    }
-  }
-
-  void add_file(const fs::path& path) {
-    if (!is_file(path) || !seen_.insert(fs::canonical(path)).second) return;
-    const std::string text = read_text(path);
-    hash_.add(path.string()).add(text);
-    scan(text, path.parent_path());
-  }
-
-  std::optional<std::string> result() const {
-    return complete_ ? std::optional(hash_.hex()) : std::nullopt;
-  }
-
- private:
-  // Every file of that name counts, so a new one that hides another changes the hash too.
-  void follow(std::string_view directive, const fs::path& own_folder) {
-    const auto start = directive.find_first_of("\"</");
-    if (start == std::string_view::npos || directive[start] == '/') {
-      complete_ = false;
-      return;
-    }
-    directive.remove_prefix(start + 1);
-    const fs::path name = directive.substr(0, directive.find_first_of("\">"));
-    add_file(own_folder / name);
-    for (const auto& folder : folders_) add_file(folder / name);
-  }
-
-  std::vector<fs::path> folders_;
-  std::set<fs::path> seen_;
-  Hasher hash_;
-  bool complete_ = true;
-};
-
 }  // namespace
+
+std::vector<fs::path> possible_paths(const Words& words) {
+  std::vector<fs::path> paths;
+  const auto add = [&](std::string_view part) {
+    for (const std::string_view prefix :
+         {"-I", "-isystem", "-iquote", "-idirafter", "-include", "@"})
+      if (part.starts_with(prefix)) part.remove_prefix(prefix.size());
+    if (!part.empty() && !part.starts_with('-')) paths.emplace_back(part);
+  };
+  for (const auto& word : words) {
+    if (word.find_first_of(",=") != std::string::npos) add(word);
+    for (const auto item : split(word, ','))
+      for (const auto part : split(item, '=')) add(part);
+  }
+  return paths;
+}
 
 std::string hash_tree(const fs::path& path) {
   if (!is_folder(path)) return is_file(path) ? file_fingerprint(path) : "missing";
@@ -100,39 +72,31 @@ std::string hash_tree(const fs::path& path) {
   return hash.hex();
 }
 
-std::string hash_named_files(const Words& flags) {
+std::string hash_named_files(const Words& words) {
   Hasher hash;
-  for (const auto& path : possible_paths(flags))
-    if (is_file(path)) hash.add(file_fingerprint(path));
+  std::set<fs::path> seen;
+  add_named_files(words, seen, hash);
   return hash.hex();
 }
 
-std::string hash_environment(std::string_view prefix) {
-  std::set<std::string_view> settings;
-  for (char** entry = environ; *entry != nullptr; ++entry)
-    if (std::string_view(*entry).starts_with(prefix)) settings.insert(*entry);
-  Hasher hash;
-  for (const auto setting : settings) hash.add(setting);
-  return hash.hex();
-}
-
-std::optional<std::string> hash_headers(const Source& source, const Words& flags) {
-  const std::vector<fs::path> named = possible_paths(flags);
-  std::vector<fs::path> folders(source.include_folders.begin(), source.include_folders.end());
-  if (!source.path.empty()) folders.push_back(source.path.parent_path());
-  std::ranges::copy_if(named, std::back_inserter(folders), is_folder);
-  for (const char* variable : {"CPATH", "CPLUS_INCLUDE_PATH"})
-    if (const char* list = std::getenv(variable))
-      for (const auto folder : split(list, ':')) folders.emplace_back(folder);
-
-  HeaderScan headers(std::move(folders));
-  try {
-    for (const auto& path : named) headers.add_file(path);
-    headers.scan(source.content, source.path.parent_path());
-  } catch (const Error&) {
-    return std::nullopt;  // The compiler will say which header cannot be read.
+Variables variables_where(const std::function<bool(std::string_view)>& wanted) {
+  Variables found;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view setting = *entry, name = setting.substr(0, setting.find('='));
+    if (name != setting && wanted(name)) found.emplace(name, setting.substr(name.size() + 1));
   }
-  return headers.result();
+  return found;
+}
+
+Variables variables_named(std::span<const std::string_view> names) {
+  return variables_where(
+      [&](std::string_view name) { return std::ranges::count(names, name) > 0; });
+}
+
+std::string hash_variables(const Variables& variables) {
+  Hasher hash;
+  for (const auto& [name, value] : variables) hash.add(name).add(value);
+  return hash.hex();
 }
 
 }  // namespace workbench::toolchain

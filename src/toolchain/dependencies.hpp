@@ -2,21 +2,22 @@
 
 #include "toolchain/step.hpp"
 
+// The files and variables that decide a build, besides its source.
 namespace workbench::toolchain {
-
-// Hashes of the files that decide a build, besides its source.
 
 // A file, or all that is in a folder but for hidden files and Python's caches.
 std::string hash_tree(const fs::path& path);
 
-// The files that flags name, as in `--options-file FILE` or `-include=FILE`.
-std::string hash_named_files(const Words& flags);
+// All that could be a path in the words. Knowing each compiler's options would miss the next one.
+std::vector<fs::path> possible_paths(const Words& words);
 
-// The environment variables whose names start so.
-std::string hash_environment(std::string_view prefix);
+// The files that the words name, as in `--options-file FILE`, and those that such a file names.
+std::string hash_named_files(const Words& words);
 
-// The headers that CUDA source may include, other than the compiler's own. Conditions are not
-// evaluated, so it errs towards too many. Nothing where a macro names a header.
-std::optional<std::string> hash_headers(const Source& source, const Words& flags);
+// The environment variables that are set and that `wanted` takes, by name.
+Variables variables_where(const std::function<bool(std::string_view name)>& wanted);
+Variables variables_named(std::span<const std::string_view> names);
+
+std::string hash_variables(const Variables& variables);
 
 }  // namespace workbench::toolchain

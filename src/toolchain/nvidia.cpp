@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 
@@ -11,6 +12,7 @@
 #include "ptx/text.hpp"
 #include "toolchain/compilers.hpp"
 #include "toolchain/dependencies.hpp"
+#include "toolchain/gencode.hpp"
 #include "toolchain/scratch.hpp"
 
 namespace workbench::toolchain {
@@ -36,6 +38,7 @@ Step step_for_program(std::string name, const fs::path& program, const Words& fl
   const std::string fingerprint = file_fingerprint(program);
   step.version = release.value_or("file " + fingerprint.substr(0, 8));
   if (release) step.identity = fingerprint;
+  step.cuda_release = release.value_or("");
   step.gives_lines = release.has_value();
   return step;
 }
@@ -73,15 +76,37 @@ std::string hash_nvcc_parts(const fs::path& nvcc) {
   for (const char* part :
        {"nvcc", "nvcc.profile", "ptxas", "../nvvm/bin/cicc", "../nvvm/libdevice"})
     hash.add(hash_tree(bin / part));
-  hash.add(hash_tree(find_program("gcc").value_or("")));
-  return hash.add(hash_environment("NVCC_")).hex();
+  return hash.add(hash_tree(bin / "gcc")).hex();
 }
 
-Product run_nvcc(const fs::path& program, const Words& flags, Until until, const Source& source,
-                 Arch arch, double timeout_s) {
+// What nvcc, cicc and gcc look up, as a debugger shows.
+constexpr auto nvcc_variables = std::to_array<std::string_view>(
+    {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "INCLUDES", "SYSTEM_INCLUDES",
+     "CUDAFE_FLAGS", "NVVM_FLAGS", "LLVMC_FLAGS", "OCG_FLAGS", "PTXAS_FLAGS", "NVASM_FLAGS",
+     "NV_NVVM_VERSION", "NVVMCCWIZ", "CPATH", "CPLUS_INCLUDE_PATH", "GCC_EXEC_PREFIX",
+     "COMPILER_PATH"});
+
+// Has the host's preprocessor list what it reads, which nvcc's own -MD would run a second time for.
+// gcc must be told not to follow links, or a link that was pointed elsewhere would go unseen.
+Words dependency_flags(const Step& step, const Scratch& scratch) {
+  if (!step.dry_run.valid() || step.dry_run.get().programs.empty()) return {};
+  const std::string host = fs::path(step.dry_run.get().programs.front()).filename();
+  const std::string flags = "-MD,-MF," + scratch.dependency_file();
+  if (contains(host, "clang")) return {"-Xcompiler", flags};
+  if (contains(host, "gcc") || contains(host, "g++") || contains(host, "gnu-c"))
+    return {"-Xcompiler", flags + ",-fno-canonical-system-headers"};
+  return {};
+}
+
+Product run_nvcc(const Step& step, const Source& source, Arch arch, double timeout_s) {
+  if (lacks_host_compiler(step))
+    throw Error(step.location.string(), "it finds no C++ compiler for the host",
+                "install g++, or use --toolchain nvrtc, which needs none");
   const Scratch scratch(source);
-  const bool to_cubin = until == Until::cubin;
-  Words words = {program, to_cubin ? "-cubin" : "-ptx", "-arch=" + arch.name()};
+  const bool to_cubin = step.makes_cubin;
+  const Words flags = flags_for_one_target(step.flags, arch, to_cubin);
+  Words words = {step.location, to_cubin ? "-cubin" : "-ptx"};
+  std::ranges::copy(dependency_flags(step, scratch), std::back_inserter(words));
   if (to_cubin) words.insert(words.end(), {"--keep", "--keep-dir", scratch.folder()});
   if (source.line_info != LineInfo::none) words.emplace_back("-lineinfo");
   if (!scratch.source_folder().empty())
@@ -91,11 +116,8 @@ Product run_nvcc(const fs::path& program, const Words& flags, Until until, const
   words.insert(words.end(), {"-o", scratch.output(), scratch.input()});
   Product product = scratch.run("nvcc", to_cubin, {.arguments = words, .timeout_s = timeout_s});
   if (to_cubin) product.ptx = read_output(scratch.folder() / "kernel.ptx");
+  product.could_not_run |= contains(product.error, "unsupported GNU version");
   return product;
-}
-
-bool is_complete(const Product& product) {
-  return product.error.empty() && !ptx::entries_of(product.ptx).empty();
 }
 
 }  // namespace
@@ -136,35 +158,21 @@ Step nvcc_step(const fs::path& program, const Words& flags, Until until) {
   if (!step.identity.empty()) step.identity = hash_nvcc_parts(program);
   step.takes_cuda = step.gives_lines = true;
   step.takes_ptx = step.makes_cubin = until == Until::cubin;
-  step.compile = [=](const Source& source, Arch arch, double timeout_s) {
-    return run_nvcc(program, flags, until, source, arch, timeout_s);
+  step.variables = variables_named(nvcc_variables);
+  if (!step.identity.empty()) {
+    Words command = {program, "--dryrun", step.makes_cubin ? "-cubin" : "-ptx", "-x=cu",
+                     "/dev/null"};
+    std::ranges::copy(without_targets(flags), std::back_inserter(command));
+    step.dry_run = ask_for_dry_run(command, "#$ ");
+  }
+  step.compile = [plain = step](const Source& source, Arch arch, double timeout_s) {
+    return run_nvcc(plain, source, arch, timeout_s);
   };
   return step;
 }
 
-Step default_front_end() {
-  const auto program = find_cuda_tool("nvcc");
-  std::optional<Step> found_nvrtc;
-  try {
-    found_nvrtc = nvrtc_step({}, Until::ptx);
-  } catch (const Error&) {
-    return nvcc_step(require_cuda_tool("nvcc"), {}, Until::ptx);
-  }
-  if (!program) return *found_nvrtc;
-
-  const Step nvrtc = *found_nvrtc, nvcc = nvcc_step(*program, {}, Until::ptx);
-  Step step = nvcc;
-  if (!step.identity.empty()) step.identity += nvrtc.identity;
-  // NVRTC is ten times as quick, which suits the built-in kernels. But its code is not quite
-  // nvcc's, and a user's file should be judged on the code that its own build would ship.
-  step.compile = [=](const Source& source, Arch arch, double timeout_s) {
-    if (source.path.empty()) {
-      Product product = nvrtc.compile(source, arch, timeout_s);
-      if (is_complete(product) || product.timed_out) return product;
-    }
-    return nvcc.compile(source, arch, timeout_s);
-  };
-  return step;
+bool lacks_host_compiler(const Step& nvcc) {
+  return nvcc.dry_run.valid() && contains(nvcc.dry_run.get().complaint, "host compiler");
 }
 
 }  // namespace workbench::toolchain

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <limits>
 #include <set>
@@ -11,6 +12,7 @@
 #include "base/cuda_tools.hpp"
 #include "base/error.hpp"
 #include "toolchain/compilers.hpp"
+#include "toolchain/dependencies.hpp"
 #include "toolchain/scratch.hpp"
 #include "toolchain/worker_pool.hpp"
 
@@ -69,6 +71,8 @@ class Nvrtc {
     } else {
       product.error = fetch_text(program, "ProgramLog");
       if (product.error.empty()) product.error = fmt::format("error {}", status);
+      constexpr int compilation_error = 6;
+      product.error_repeats = status == compilation_error;
     }
     call("nvrtcDestroyProgram", &program);
     return product;
@@ -121,14 +125,32 @@ fs::path require_library() {
               how_to_get_cuda_tool("nvrtc"));
 }
 
-Words request_for(const Source& source, Arch arch, Until until, const fs::path& headers) {
+// A toolkit has one folder. The wheels of CUDA 12 have one for each package.
+Words header_folders(const fs::path& library) {
+  const fs::path root = fs::weakly_canonical(library).parent_path().parent_path();
+  std::vector<fs::path> places = {root / "include", root.parent_path() / "include"};
+  std::error_code ignored;
+  for (const auto& target : fs::directory_iterator(root / "targets", ignored))
+    places.push_back(target.path() / "include");
+  if (root.filename() == "cuda_nvrtc")
+    for (const char* package : {"cuda_runtime", "cuda_nvcc", "cuda_cccl"})
+      places.push_back(root.parent_path() / package / "include");
+  Words folders;
+  for (const fs::path& place : places)
+    if (std::ranges::any_of(std::array{"cuda_fp16.h", "crt", "cuda/std", "cccl"},
+                            [&](const char* part) { return fs::exists(place / part, ignored); }))
+      folders.insert(folders.end(), {place, place / "cccl"});
+  return folders;
+}
+
+Words request_for(const Source& source, Arch arch, Until until, const Words& headers) {
   const std::string target = arch.name().substr(std::string_view("sm_").size());
   Words request = {source.name, with_defines(source),
                    (until == Until::cubin ? "-arch=sm_" : "-arch=compute_") + target};
   if (source.line_info != LineInfo::none) request.emplace_back("-lineinfo");
   if (!source.path.empty()) request.push_back("-I" + (source.path.parent_path() / ".").string());
   for (const auto& folder : source.include_folders) request.push_back("-I" + folder);
-  for (const auto& folder : {headers, headers / "cccl"}) request.push_back("-I" + folder.string());
+  for (const auto& folder : headers) request.push_back("-I" + folder);
   return request;
 }
 
@@ -146,19 +168,29 @@ Step nvrtc_step(const Words& flags, Until until) {
   const auto pool = std::make_shared<WorkerPool>(
       "nvrtc", Command{{own_program(), "nvrtc-worker", library}, environment});
 
-  const fs::path headers = library.parent_path().parent_path() / "include";
+  const Words headers = header_folders(library);
+  std::string identity = file_fingerprint(library);
+  for (const auto& folder : headers) identity += hash_tree(folder + "/cuda_runtime_api.h");
+  const std::string release = nvidia_release(library).value_or("");
   return {.name = "nvrtc",
-          .version = nvidia_release(library).value_or("unknown"),
+          .version = release.empty() ? "unknown" : release,
           .location = library,
           .takes_cuda = true,
           .makes_cubin = until == Until::cubin,
           .gives_lines = true,
-          .identity = file_fingerprint(library),
+          .identity = identity,
+          .cuda_release = release,
           .flags = flags,
+          .variables =
+              variables_named(std::to_array<std::string_view>({"NV_NVVM_VERSION", "NVVMCCWIZ"})),
           .compile = [=](const Source& source, Arch arch, double timeout_s) {
             Words request = request_for(source, arch, until, headers);
             request.insert(request.end(), flags.begin(), flags.end());
-            return pool->ask(request, timeout_s);
+            Product product = pool->ask(request, timeout_s);
+            // It does not say what it read. Built-in source can reach only the toolkit's headers.
+            if (source.path.empty() && source.include_folders.empty() && flags.empty())
+              product.headers.emplace();
+            return product;
           }};
 }
 

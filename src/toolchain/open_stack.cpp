@@ -9,6 +9,7 @@
 #include "base/embedded.hpp"
 #include "base/error.hpp"
 #include "base/hash.hpp"
+#include "base/text.hpp"
 #include "ptx/text.hpp"
 #include "toolchain/compilers.hpp"
 #include "toolchain/dependencies.hpp"
@@ -34,7 +35,7 @@ fs::path require_python() {
 
 // All that Python could import from a checkout, with the data beside it. Tests and stored results
 // are left out: they are large, and change with every run.
-std::string hash_python_checkout(const fs::path& checkout) {
+std::set<fs::path> python_parts(const fs::path& checkout) {
   std::set<fs::path> parts;
   std::error_code ignored;
   for (const auto& item : fs::directory_iterator(checkout, ignored)) {
@@ -42,9 +43,22 @@ std::string hash_python_checkout(const fs::path& checkout) {
     if ((is_package && item.path().filename() != "tests") || item.path().extension() == ".py")
       parts.insert(item.path());
   }
-  Hasher hash;
-  for (const auto& part : parts) hash.add(part.filename().string()).add(hash_tree(part));
-  return hash.hex();
+  return parts;
+}
+
+// The modules that could read a variable, one after another.
+std::string code_that_reads_variables(const std::set<fs::path>& parts) {
+  std::string code;
+  const auto add = [&](const fs::path& file) {
+    const std::string text = file.extension() == ".py" ? read_output(file) : "";
+    if (contains(text, "environ") || contains(text, "getenv")) code += text;
+  };
+  std::error_code ignored;
+  for (const auto& part : parts) {
+    add(part);
+    for (const auto& item : fs::recursive_directory_iterator(part, ignored)) add(item);
+  }
+  return code;
 }
 
 struct PythonCompiler {
@@ -56,7 +70,14 @@ PythonCompiler python_compiler(const StackPart& part, std::string_view settings_
   const fs::path checkout = require_checkout(part), python = require_python();
   const std::string name(part.name);
   Hasher identity;
-  identity.add(hash_python_checkout(checkout)).add(hash_environment(settings_prefix));
+  const std::set<fs::path> parts = python_parts(checkout);
+  for (const auto& each : parts) identity.add(each.filename().string()).add(hash_tree(each));
+  const std::string code = code_that_reads_variables(parts);
+  const Variables variables = variables_where([&](std::string_view variable) {
+    return variable.starts_with(settings_prefix) ||
+           (variable.size() > 1 && (contains(code, fmt::format("'{}'", variable)) ||
+                                    contains(code, fmt::format("\"{}\"", variable))));
+  });
   identity.add(python.string()).add(worker_script());
   // The order of a set of strings, and so perhaps the code, would otherwise change with each run.
   // It starts in "/" because `-c` imports from the current folder first.
@@ -67,7 +88,8 @@ PythonCompiler python_compiler(const StackPart& part, std::string_view settings_
   return {{.name = name,
            .version = commit_of(checkout),
            .location = checkout,
-           .identity = identity.hex()},
+           .identity = identity.hex(),
+           .variables = variables},
           std::make_shared<WorkerPool>(name, command)};
 }
 

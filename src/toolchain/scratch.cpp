@@ -5,12 +5,23 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
+#include "toolchain/headers.hpp"
 
 namespace workbench::toolchain {
 namespace {
 
 constexpr std::string_view source_link = "beside";
 std::string include_link(std::size_t index) { return fmt::format("include{}", index); }
+
+// A compiler that fails has already deleted its files, so a little room proves nothing.
+bool is_out_of_room(const fs::path& folder, const ProcessResult& process) {
+  constexpr std::uintmax_t least_bytes = 4 << 20;
+  std::error_code unknown;
+  return contains(process.err, "No space left on device") ||
+         contains(process.err, "Disk quota exceeded") ||
+         fs::space(folder, unknown).available < least_bytes;
+}
 
 }  // namespace
 
@@ -47,7 +58,7 @@ std::optional<fs::path> behind_scratch_link(const Source& source, const fs::path
   return real;
 }
 
-Scratch::Scratch(const Source& source) {
+Scratch::Scratch(const Source& source) : source_(source) {
   if (source.kind == Source::Kind::ptx) {
     input_ = folder_ / "kernel.ptx";
     write_file(input_, source.content);
@@ -77,6 +88,12 @@ Product Scratch::run(std::string_view stage, bool makes_cubin, Command command) 
   // A compiler that is killed leaves its own temporary files behind.
   command.environment.push_back("TMPDIR=" + folder().string());
   ProcessResult process = run_process(command);
+  // Some of NVIDIA's programs cut their output short, and say nothing.
+  std::error_code unknown;
+  if ((!process.ok() && is_out_of_room(folder(), process)) ||
+      fs::space(folder(), unknown).available == 0)
+    throw Error(folder().parent_path().string(), "there is no room for the compiler's files",
+                "free some space there, or set TMPDIR to another folder");
   if (!process.ok()) {
     Product failure = failure_of(stage, process);
     for (const auto& [ours, real] : real_names_) replace_all(failure.error, ours, real);
@@ -84,7 +101,20 @@ Product Scratch::run(std::string_view stage, bool makes_cubin, Command command) 
   }
   Product product{.stage = std::string(stage), .duration_ms = process.elapsed_s * 1000};
   (makes_cubin ? product.cubin : product.ptx) = read_output(output());
+  product.headers = headers_read();
   return product;
+}
+
+std::optional<Words> Scratch::headers_read() const {
+  const auto files = parse_dependency_rule(read_output(dependency_file()));
+  if (!files || std::ranges::count(*files, input_) == 0) return std::nullopt;
+  Words headers;
+  for (std::string file : *files) {
+    for (const auto& [ours, real] : real_names_)
+      if (ours.ends_with('/') && file.starts_with(ours)) file.replace(0, ours.size(), real);
+    if (!file.starts_with((folder() / "").string())) headers.push_back(file);
+  }
+  return headers;
 }
 
 void replace_all(std::string& text, std::string_view old, std::string_view with) {

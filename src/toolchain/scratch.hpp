@@ -21,6 +21,8 @@ class Scratch {
 
   std::string input() const { return input_; }
   std::string output() const { return folder_ / "output"; }
+  // Where the compiler should write what it read, with `-MD -MF`.
+  std::string dependency_file() const { return folder_ / "headers.d"; }
   const fs::path& folder() const { return folder_.path(); }
   // Stands for the folder that the source is in. Empty where there is none.
   const std::string& source_folder() const { return source_folder_; }
@@ -34,7 +36,10 @@ class Scratch {
  private:
   std::string link_to(const fs::path& target, std::string_view name);
 
-  TempFolder folder_;
+  std::optional<Words> headers_read() const;
+
+  const Source& source_;
+  TempFolder folder_{TempFolder::Name::plain};
   fs::path input_;
   std::string source_folder_;
   Words include_flags_;

@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "toolchain/compilers.hpp"
+#include "toolchain/gencode.hpp"
 
 namespace workbench::toolchain {
 namespace {
@@ -87,6 +88,8 @@ Step step_of(std::string_view text, Until until, const Config& config) {
   const Words flags(words.begin() + 1, words.end());
   Step step = named_step(words.front(), flags, until, config);
   if (!step.only_target && step.makes_cubin) step.only_target = arch_in(flags);
+  if (const auto targets = gencode_targets(flags); targets.size() == 1 && !step.only_target)
+    step.only_target = targets.front();
   return step;
 }
 

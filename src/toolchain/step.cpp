@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <future>
+#include <csignal>
 #include <map>
 #include <mutex>
 
@@ -14,7 +14,9 @@
 #include "base/version.hpp"
 #include "cubin/cubin.hpp"
 #include "ptx/text.hpp"
+#include "toolchain/config.hpp"
 #include "toolchain/dependencies.hpp"
+#include "toolchain/headers.hpp"
 
 namespace workbench::toolchain {
 namespace {
@@ -54,6 +56,7 @@ Product compile_and_check(const Step& step, const Source& source, Arch arch, dou
     product = step.compile(source, arch, timeout_s);
   } catch (const Error& error) {
     product.error = fmt::format("{} could not run: {}", step.name, error.what());
+    product.could_not_run = true;
   }
   if (product.stage.empty()) product.stage = step.name;
   if (!product.error.empty()) return product;
@@ -69,36 +72,103 @@ Product compile_and_check(const Step& step, const Source& source, Arch arch, dou
   return product;
 }
 
+// All that could name a file or a folder that the compiler uses.
+Words command_of(const Step& step) {
+  Words words = step.flags;
+  for (const auto& [name, value] : step.variables)
+    for (const auto word : split(value, ' ')) words.emplace_back(word);
+  if (step.dry_run.valid()) std::ranges::copy(step.dry_run.get().words, std::back_inserter(words));
+  return words;
+}
+
+// All that decides a product but the content of its headers.
 std::optional<std::string> cache_key(const Step& step, const Source& source, Arch arch) {
   if (step.identity.empty()) return std::nullopt;
   Hasher key;
+  if (step.dry_run.valid()) {
+    if (step.dry_run.get().words.empty()) return std::nullopt;
+    for (const auto& program : step.dry_run.get().programs) key.add(hash_tree(program));
+  }
+  const Words command = command_of(step);
   key.add(version()).add(step.name).add(step.identity).add(step.makes_cubin ? "cubin" : "ptx");
-  key.add(pack_words(step.flags)).add(hash_named_files(step.flags)).add(arch.name());
-  key.add(source.name).add(source.path.empty() ? "generated" : "file").add(source.content);
+  key.add(pack_words(command)).add(hash_named_files(command)).add(hash_variables(step.variables));
+  key.add(arch.name()).add(source.name).add(source.path.string()).add(source.content);
+  key.add(pack_words(source.defines)).add(pack_words(source.include_folders));
   key.add(step.one_kernel_a_cubin ? source.entry : "");
   if (source.line_info != LineInfo::none) {
     // Compilers write the names of files with the current folder before them.
     key.add(source.line_info == LineInfo::calls ? "calls" : "lines");
     key.add(fs::current_path().string());
   }
-  if (source.kind == Source::Kind::cuda) {
-    const auto headers = hash_headers(source, step.flags);
-    if (!headers) return std::nullopt;
-    key.add(*headers).add(pack_words(source.defines));
-  }
   return key.hex();
 }
 
-// Calls `make` once for each key in the life of the process. Later callers wait for that call.
+std::optional<std::string> stamp_of(const Words& headers, const Step& step, const Source& source) {
+  if (source.kind != Source::Kind::cuda) return "";
+  return stamp_of_headers(headers, source, command_of(step));
+}
+
+// An entry is the product, the stamp of its headers, and their names.
+std::optional<Product> from_cache(const std::string& key, const Step& step, const Source& source) {
+  const auto stored = cache_get(cache_kind, key);
+  if (!stored) return std::nullopt;
+  const Words entry = unpack_words(*stored);
+  if (stamp_of({entry.begin() + 2, entry.end()}, step, source) != entry[1]) return std::nullopt;
+  Product product = unpack_product(bytes_of(entry[0]));
+  product.cached = true;
+  return product;
+}
+
+Product compile_and_store(const std::string& key, const Step& step, const Source& source, Arch arch,
+                          double timeout_s) {
+  const timespec start = file_time_now();
+  Product product = compile_and_check(step, source, arch, timeout_s);
+  if ((!product.error.empty() && !product.error_repeats) ||
+      (source.kind == Source::Kind::cuda && !product.headers))
+    return product;
+  Words entry = product.headers.value_or(Words{});
+  const auto stamp = stamp_of(entry, step, source);
+  // A file that was saved during the build may or may not have gone into it.
+  if (!stamp || any_changed_since(entry, start) || key != cache_key(step, source, arch))
+    return product;
+  entry.insert(entry.begin(), {std::string(text_of(pack_product(product))), *stamp});
+  cache_put(cache_kind, key, pack_words(entry));
+  return product;
+}
+
+// While `make` runs for a key, other callers with that key wait for its product.
 Product make_once(const std::string& key, const std::function<Product()>& make) {
   static std::mutex mutex;
-  static std::map<std::string, std::shared_future<Product>> products;
+  static std::map<std::string, std::shared_future<Product>> under_way;
   std::unique_lock lock(mutex);
-  auto& slot = products[key];
-  if (!slot.valid()) slot = std::async(std::launch::deferred, make);
-  const auto product = slot;
+  const auto [slot, is_new] = under_way.try_emplace(key, std::async(std::launch::deferred, make));
+  const auto product = slot->second;
+  lock.unlock();
+  product.wait();
+  lock.lock();
+  if (is_new) under_way.erase(key);
   lock.unlock();
   return product.get();
+}
+
+DryRun read_dry_run(const Words& command, std::string_view prefix) {
+  const TempFolder folder(TempFolder::Name::plain);
+  const ProcessResult answer =
+      run_process({.arguments = command, .environment = {"TMPDIR=" + folder.path().string()}});
+  if (!answer.ok()) return {.complaint = excerpt(answer.err + answer.out)};
+  DryRun run;
+  for (const auto line : split_lines(answer.err)) {
+    if (!line.starts_with(prefix)) continue;
+    Words words = split_words(line.substr(line.find(' ') + 1), command.front());
+    if (words.empty()) continue;
+    if (const auto program = find_program(words.front())) run.programs.push_back(*program);
+    std::erase_if(words, [&](const std::string& word) {
+      return contains(word, folder.path().string()) || word.starts_with("tmpxft_") ||
+             contains(word, "-compilation-dir");
+    });
+    run.words.insert(run.words.end(), words.begin(), words.end());
+  }
+  return run;
 }
 
 }  // namespace
@@ -107,16 +177,18 @@ Product run_step(const Step& step, const Source& source, Arch arch, double timeo
   const auto key = cache_key(step, source, arch);
   if (!key) return compile_and_check(step, source, arch, timeout_s);
   return make_once(*key, [&] {
-    if (const auto stored = cache_get(cache_kind, *key)) {
-      Product product = unpack_product(*stored);
-      product.cached = true;
-      return product;
+    auto known = from_cache(*key, step, source);
+    return known ? std::move(*known) : compile_and_store(*key, step, source, arch, timeout_s);
+  });
+}
+
+std::shared_future<DryRun> ask_for_dry_run(Words command, std::string_view prefix) {
+  return std::async(std::launch::deferred, [prefix, words = std::move(command)] {
+    try {
+      return read_dry_run(words, prefix);
+    } catch (const Error&) {
+      return DryRun{};  // The build itself will meet the same trouble, and report it.
     }
-    Product product = compile_and_check(step, source, arch, timeout_s);
-    // A header that was saved during the build may or may not have gone into it.
-    if ((product.error.empty() || product.error_repeats) && key == cache_key(step, source, arch))
-      cache_put(cache_kind, *key, pack_product(product));
-    return product;
   });
 }
 
@@ -188,7 +260,9 @@ Product failure_of(std::string_view stage, const ProcessResult& process) {
           .error = fmt::format("{} {}{}{}", stage, process.ending(), message.empty() ? "" : ": ",
                                message),
           .duration_ms = process.elapsed_s * 1000,
-          .timed_out = process.timed_out};
+          .timed_out = process.timed_out,
+          // We send that signal only after a time-out. Else it is the system, out of memory.
+          .could_not_run = process.signal == SIGKILL && !process.timed_out};
 }
 
 }  // namespace workbench::toolchain

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <future>
 
 #include "base/process.hpp"
 #include "toolchain/toolchain.hpp"
@@ -19,7 +20,17 @@ struct Product {
   bool error_repeats = false;  // the failure follows from the input alone, so it can be cached
   bool has_no_kernel = false;  // as in Build
   bool timed_out = false;
+  bool could_not_run = false;  // as in Build
   bool cached = false;
+  // What the compiler says it read besides CUDA source. Without this, such a product is not cached.
+  std::optional<Words> headers;
+};
+
+// What a compiler's driver says it would run, once it has read its variables and option files.
+struct DryRun {
+  Words words;  // empty where it would not say
+  Words programs;
+  std::string complaint;
 };
 
 // One compiler, with its flags. A toolchain is one step, or two with PTX between them.
@@ -34,13 +45,16 @@ struct Step {
   // A hash of the compiler's own files and settings. Empty where we cannot know them all, and
   // then nothing is cached.
   std::string identity;
+  std::string cuda_release;  // as in Toolchain
   Words flags;
+  Variables variables;                 // those that it reads
+  std::shared_future<DryRun> dry_run;  // made when first wanted; only drivers have one
   // Any thread may call it.
   std::function<Product(const Source&, Arch, double timeout_s)> compile;
 };
 
 // Compiles and checks the result, or takes it from the cache. Threads that want the same product
-// share one compilation.
+// at once share one compilation.
 Product run_step(const Step& step, const Source& source, Arch arch, double timeout_s);
 
 // A product as bytes, for the cache and for a worker's answer.
@@ -53,6 +67,9 @@ Words unpack_words(ByteSpan packed);
 
 // What a compiler printed, cut down to the lines that explain a failure.
 std::string excerpt(std::string_view output);
+
+// For Step::dry_run. `prefix` starts each line of the answer that is a command or a setting.
+std::shared_future<DryRun> ask_for_dry_run(Words command, std::string_view prefix);
 
 // A failed product that quotes the program.
 Product failure_of(std::string_view stage, const ProcessResult& process);

@@ -1,6 +1,7 @@
 #include "toolchain/survey.hpp"
 
 #include "base/error.hpp"
+#include "toolchain/compilers.hpp"
 #include "toolchain/config.hpp"
 #include "toolchain/forge.hpp"
 #include "toolchain/spec.hpp"
@@ -32,6 +33,9 @@ std::vector<Finding> survey() {
   for (const auto& name : toolchain_names(load_config()))
     findings.push_back(look_for(name, [&] {
       const Step step = steps_of(name).front();
+      if (name == "nvcc" && lacks_host_compiler(step))
+        throw Error(name, "it finds no C++ compiler for the host",
+                    "install g++; until then, .cu files go through NVRTC");
       return Installation{step.location, step.version};
     }));
   findings.push_back(look_for(forge_part.name, [] {

@@ -10,6 +10,7 @@ struct Finding {
   bool found = false;
   std::string location, version;  // where it was found
   std::string problem, advice;    // where it was not: where we looked, and how to get it
+  bool is_misfit = false;         // it was found, and still has a problem
 };
 
 // Each toolchain, those of workbench.toml included, and each part of the stack.

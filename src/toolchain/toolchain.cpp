@@ -12,6 +12,7 @@
 #include "cubin/names.hpp"
 #include "ptx/text.hpp"
 #include "toolchain/compilers.hpp"
+#include "toolchain/front_end.hpp"
 #include "toolchain/spec.hpp"
 #include "toolchain/stack.hpp"
 
@@ -24,6 +25,7 @@ void add_stage(Build& build, const Product& product) {
   build.compile_ms += product.duration_ms;
   build.error = product.error;
   build.has_no_kernel = product.has_no_kernel;
+  build.could_not_run = product.could_not_run;
   if (build.borrowed.empty()) build.borrowed = product.borrowed;
   if (!product.ptx.empty()) build.ptx = product.ptx;
   if (build.ok()) build.cubin.assign(product.cubin.begin(), product.cubin.end());
@@ -88,7 +90,18 @@ class Chain final : public Toolchain {
     return join(versions, "+");
   }
 
-  std::optional<Arch> only_target() const override { return steps_.back().only_target; }
+  std::optional<Arch> only_target() const override {
+    return steps_.back().only_target ? steps_.back().only_target : steps_.front().only_target;
+  }
+
+  std::string cuda_release() const override { return steps_.back().cuda_release; }
+
+  Variables variables() const override {
+    const std::lock_guard lock(mutex_);
+    Variables all = front_end_ ? front_end_->variables() : Variables{};
+    for (const auto& step : steps_) all.insert(step.variables.begin(), step.variables.end());
+    return all;
+  }
 
   Build build(const Source& source, Arch arch, double timeout_s) const override {
     if (source.kind == Source::Kind::cubin) return pass_through(source, arch);
@@ -105,7 +118,7 @@ class Chain final : public Toolchain {
       Build instance = compile(with_instance(source), arch, timeout_s);
       return instance.entries.empty() && !build.entries.empty() ? build : instance;
     } catch (const Error& error) {
-      return {.error = error.what()};
+      return {.error = error.what(), .could_not_run = true};
     }
   }
 
@@ -115,12 +128,31 @@ class Chain final : public Toolchain {
            (source.kind == Source::Kind::ptx || steps_.front().gives_lines);
   }
 
+  // An assembler that makes a cubin for each kernel comes back for each, and not every front end is
+  // cached.
+  Product first_product(const Source& source, Arch arch, double timeout_s) const {
+    const auto make = [&] {
+      return steps_.front().takes_cuda ? run_step(steps_.front(), source, arch, timeout_s)
+                                       : front_end().compile(source, arch, timeout_s);
+    };
+    if (!steps_.back().one_kernel_a_cubin) return make();
+    const Bytes key = pack_words({source.name, source.content, arch.name(),
+                                  join(source.defines, "\n"), join(source.include_folders, "\n")});
+    std::unique_lock lock(mutex_);
+    if (const auto known = ptx_products_.find(key); known != ptx_products_.end())
+      return known->second;
+    lock.unlock();
+    Product product = make();
+    lock.lock();
+    return ptx_products_[key] = std::move(product);
+  }
+
   Build compile(const Source& source, Arch arch, double timeout_s) const {
-    const Step& step = steps_.front().takes_cuda ? steps_.front() : missing_step();
+    const bool is_whole = steps_.front().takes_cuda && steps_.front().makes_cubin;
     Build build;
-    add_stage(build, run_step(step, source, arch, timeout_s));
-    if (build.ok() && step.makes_cubin) build.entries = kernel_names(build.cubin, source.name);
-    if (!build.ok() || step.makes_cubin) return build;
+    add_stage(build, first_product(source, arch, timeout_s));
+    if (build.ok() && is_whole) build.entries = kernel_names(build.cubin, source.name);
+    if (!build.ok() || is_whole) return build;
     Source ptx{.name = "the PTX of " + source.name, .content = build.ptx, .entry = source.entry};
     ptx.line_info = source.line_info;
     return assemble(std::move(build), std::move(ptx), arch, timeout_s);
@@ -133,25 +165,29 @@ class Chain final : public Toolchain {
     build.ptx = source.content = ptx::with_ascii_comments(source.content);
     build.entries = ptx::entries_of(source.content);
     source.entry = choose_entry(build.entries, source.entry);
-    const Step& step = steps_.back().takes_ptx ? steps_.back() : missing_step();
+    const Step& step = steps_.back().takes_ptx ? steps_.back() : assembler();
     add_stage(build, run_step(step, source, arch, timeout_s));
     return build;
   }
 
-  // A front end for a lone assembler, or an assembler for a compiler that takes no PTX. It is not
-  // looked for until a source needs it.
-  const Step& missing_step() const {
+  // These are not looked for until a source needs them.
+  const DefaultFrontEnd& front_end() const {
     const std::lock_guard lock(mutex_);
-    if (!missing_step_)
-      missing_step_ = steps_.front().takes_cuda ? ptxas_step(require_cuda_tool("ptxas"), {})
-                                                : default_front_end();
-    return *missing_step_;
+    return front_end_ ? *front_end_ : front_end_.emplace();
+  }
+
+  const Step& assembler() const {
+    const std::lock_guard lock(mutex_);
+    if (!assembler_) assembler_ = ptxas_step(require_cuda_tool("ptxas"), {});
+    return *assembler_;
   }
 
   std::string name_;
   std::vector<Step> steps_;
   mutable std::mutex mutex_;
-  mutable std::optional<Step> missing_step_;
+  mutable std::optional<DefaultFrontEnd> front_end_;
+  mutable std::optional<Step> assembler_;
+  mutable std::map<Bytes, Product> ptx_products_;
 };
 
 }  // namespace

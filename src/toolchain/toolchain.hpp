@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -37,6 +38,9 @@ Source read_source(const fs::path& path);
 // The architecture that the source itself settles: a cubin's own, or a PTX file's a or f target.
 std::optional<Arch> required_arch(const Source& source);
 
+// Environment variables, by name.
+using Variables = std::map<std::string, std::string>;
+
 struct Stage {
   std::string name;  // "nvcc", "opencuda", "ptxas"
   bool ok = false;
@@ -48,6 +52,7 @@ struct Build {
   // names the stage that failed, with the compiler's own message.
   std::string error;
   bool has_no_kernel = false;  // the error is only that: the source itself was accepted
+  bool could_not_run = false;  // the error is the machine's, and says nothing of the source
   Bytes cubin;
   std::string ptx;                   // what the assembler was given, where there was such a stage
   std::vector<std::string> entries;  // all the source's kernels, mangled; `cubin` may hold just one
@@ -68,6 +73,10 @@ class Toolchain {
   virtual std::string name() const = 0;     // as the user wrote it: "ptxas -O0"
   virtual std::string version() const = 0;  // "13.0.88", or a commit
   virtual std::optional<Arch> only_target() const = 0;
+  // The release of CUDA whose assembler makes its cubins, such as "13.0.88"; else empty.
+  virtual std::string cuda_release() const = 0;
+  // Those that are set, and shape what it has built so far.
+  virtual Variables variables() const = 0;
   // A failure is a result, not an exception. A cubin passes through. Any thread may call it.
   virtual Build build(const Source& source, Arch arch, double timeout_s) const = 0;
 };

@@ -7,6 +7,7 @@
 #include "base/clock.hpp"
 #include "base/text.hpp"
 #include "workload/flags.hpp"
+#include "workload/inputs.hpp"
 
 namespace workbench::verify {
 namespace {
@@ -15,6 +16,7 @@ using workload::Buffer;
 
 constexpr std::size_t most_elements = 4;  // named for each buffer
 constexpr u64 replacements = 5;           // tried before a range counts as innocent
+constexpr u64 most_searched_bytes = 64 << 20;
 constexpr double patience_s = 0.5;
 
 class Search {
@@ -25,7 +27,10 @@ class Search {
         original_(inputs),
         subjects_(subjects),
         difference_(difference),
-        inputs_(inputs) {}
+        inputs_(inputs) {
+    for (const workload::Content& input : inputs)
+      if (input.stored() == nullptr || input.size() > most_searched_bytes) deadline_s_ = 0;
+  }
 
   // The first few elements of that input on which the wrong one depends.
   std::vector<u64> elements_of(std::size_t input) {
@@ -54,15 +59,18 @@ class Search {
   // The replacements come from elsewhere in the same buffer, so an index stays an index.
   bool matters(std::size_t input, u64 begin, u64 end) {
     const Buffer& buffer = buffers_.which().buffers[input];
-    const Bytes& original = original_[input];
     bool moved = false;
     for (u64 shift = 1; shift <= replacements && !moved && !gave_up(); ++shift) {
+      const Bytes& original = *original_[input].stored();
+      Bytes changed = original;
       for (u64 i = begin; i < end; ++i)
-        store(buffer.type, inputs_[input], i,
+        store(buffer.type, changed, i,
               load(buffer.type, original, (i + 2 * shift - 1) % buffer.count));
-      moved = inputs_[input] != original && results() != usual_;
+      if (changed == original) continue;
+      inputs_[input] = std::move(changed);
+      moved = results() != usual_;
     }
-    inputs_[input] = original;
+    inputs_[input] = original_[input];
     return moved;
   }
 
@@ -94,8 +102,9 @@ std::string inputs_behind(DeviceBuffers& buffers, const Inputs& inputs,
   for (std::size_t at = 0; at < inputs.size(); ++at) {
     const Buffer& input = which.buffers[at];
     const auto element = [&](u64 i) {
-      return fmt::format("{}[{}] = {}", input.label(), i,
-                         format_element(input.type, load(input.type, inputs[at], i)));
+      return fmt::format(
+          "{}[{}] = {}", input.label(), i,
+          format_element(input.type, workload::ElementReader(input.type, inputs[at])(i)));
     };
     if (input.is_poisoned()) continue;
     const auto found = search.elements_of(at);

@@ -27,10 +27,7 @@ std::optional<emu::Survey> survey(const Case& which, const Subject& subject, con
   std::vector<u64> addresses;
   for (const workload::Buffer& buffer : which.buffers) {
     const auto fill = [&content = inputs[buffers.size()]](u64 offset, std::span<u8> bytes) {
-      std::ranges::fill(bytes, 0);
-      if (offset < content.size())
-        std::copy_n(&content[offset], std::min<u64>(bytes.size(), content.size() - offset),
-                    bytes.begin());
+      content.copy(offset, bytes);
     };
     addresses.push_back(emu::Surveyor::address_of(buffers.size()));
     buffers.push_back({buffer.label(), buffer.role != workload::Role::in, fill});

@@ -1,4 +1,6 @@
 #include "verify/compare.hpp"
+#include "base/interrupt.hpp"
+#include "base/random.hpp"
 
 #include <fmt/core.h>
 
@@ -28,12 +30,20 @@ double default_rtol(Type type) {
 }
 
 // The median size of the finite values other than 0. Unlike the largest, a few outliers cannot
-// stretch it until everything else passes.
+// stretch it until everything else passes. A large buffer's is that of a sample.
 double typical_size(Type type, const Output& output) {
+  constexpr u64 sample = 1 << 22;
   std::vector<double> sizes;
-  for (u64 i = 0; i < output.bytes.size() / size_of(type); ++i) {
+  Random random(1);
+  for (u64 i = 0, seen = 0; i < output.bytes.size() / size_of(type); ++i) {
     const double size = std::abs(float_value(type, load(type, output.bytes, i)));
-    if (output.is_written(i) && std::isfinite(size) && size > 0) sizes.push_back(size);
+    throw_if_interrupted_at(i);
+    if (!output.is_written(i) || !std::isfinite(size) || size == 0) continue;
+    if (++seen <= sample)
+      sizes.push_back(size);
+    else if (const auto slot = static_cast<u64>(random.unit() * static_cast<double>(seen));
+             slot < sample)
+      sizes[slot] = size;
   }
   if (sizes.empty()) return 0;
   const auto middle = sizes.begin() + (std::ssize(sizes) - 1) / 2;
@@ -71,16 +81,22 @@ bool floats_agree(double got, double expected, Tolerance tolerance) {
 Output sorted(Type type, const Output& output) {
   const u64 count = output.bytes.size() / size_of(type);
   std::vector<u64> values;
-  for (u64 i = 0; i < count; ++i)
+  values.reserve(count);
+  for (u64 i = 0; i < count; ++i) {
+    throw_if_interrupted_at(i);
     if (output.is_written(i)) values.push_back(load(type, output.bytes, i));
+  }
+  u64 looks = 0;
   const u64 sign = all_bits(type) / 2 + 1;
   std::ranges::sort(values, {}, [&](u64 bits) {
+    throw_if_interrupted_at(++looks);
     if (is_float(type) && (bits & sign) != 0) return ~bits & all_bits(type);
     return is_float(type) || is_signed(type) ? bits ^ sign : bits;
   });
 
   Output result{Bytes(output.bytes.size()), std::vector(count, true), output.noise};
   for (u64 i = 0; i < values.size(); ++i) {
+    throw_if_interrupted_at(i);
     store(type, result.bytes, i, values[i]);
     result.unwritten[i] = false;
   }
@@ -111,6 +127,7 @@ std::optional<Difference> compare_buffer(const Buffer& buffer, const Output& got
   Difference difference{.fills_gaps = true};
   u64 written = 0, got_end = 0, expected_end = 0;
   for (u64 i = 0; i < buffer.count; ++i) {
+    throw_if_interrupted_at(i);
     if (got.is_written(i) || expected.is_written(i)) ++difference.total;
     if (got.is_written(i)) ++written, got_end = i + 1;
     if (expected.is_written(i)) expected_end = i + 1;
@@ -163,7 +180,8 @@ bool is_finite(const Case& which, const Outputs& outputs) {
   for (std::size_t at = 0; at < outputs.size(); ++at) {
     const Buffer& buffer = which.buffers[at];
     for (u64 i = 0; buffer.is_compared() && is_float(buffer.type) && i < buffer.count; ++i)
-      if (outputs[at].is_written(i) &&
+      if (throw_if_interrupted_at(i);
+          outputs[at].is_written(i) &&
           !std::isfinite(float_value(buffer.type, load(buffer.type, outputs[at].bytes, i))))
         return false;
   }
@@ -174,6 +192,7 @@ double largest_gap(Type type, const Output& first, const Output& second) {
   double largest = 0;
   if (!is_float(type) || first.bytes == second.bytes) return largest;
   for (u64 i = 0; i < first.bytes.size() / size_of(type); ++i) {
+    throw_if_interrupted_at(i);
     const double gap = std::abs(float_value(type, load(type, first.bytes, i)) -
                                 float_value(type, load(type, second.bytes, i)));
     if (std::isfinite(gap)) largest = std::max(largest, gap);

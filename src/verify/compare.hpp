@@ -9,8 +9,8 @@
 namespace workbench::verify {
 
 using workload::Case;
+using workload::Inputs;
 using workload::Outputs;
-using Inputs = std::vector<Bytes>;  // for each buffer
 
 // How outputs are compared. Integers must be equal. A float passes where
 // |got - expected| <= atol + rtol * |expected|; a NaN or an infinity matches only its like.

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 
 #include "base/clock.hpp"
 #include "base/interrupt.hpp"
+#include "base/parallel.hpp"
 #include "workload/inputs.hpp"
 
 namespace workbench::verify {
@@ -16,12 +18,27 @@ using workload::Output;
 using workload::poison_bits;
 using workload::Role;
 
+template <typename Bits>
+bool holds(ByteSpan bytes, u64 wanted) {
+  std::atomic<bool> found = false;
+  parallel_for_pieces(bytes.size(), 1 << 20, [&](u64 begin, u64 end) {
+    bool is_here = false;
+    for (Bits bits = 0; begin < end; begin += sizeof bits) {
+      std::memcpy(&bits, &bytes[begin], sizeof bits);
+      is_here |= bits == wanted;
+    }
+    if (is_here) found = true;
+  });
+  return found;
+}
+
 bool any_poison_left(const Case& which, const Outputs& outputs) {
+  constexpr std::array by_size = {holds<u8>, holds<u16>, holds<u32>, holds<u64>};
   for (std::size_t at = 0; at < which.buffers.size(); ++at) {
-    const Buffer& buffer = which.buffers[at];
-    const u64 poison = poison_bits(buffer.type, 0);
-    for (u64 i = 0; buffer.role == Role::out && i < buffer.count; ++i)
-      if (load(buffer.type, outputs[at].bytes, i) == poison) return true;
+    const workload::Type type = which.buffers[at].type;
+    if (which.buffers[at].role == Role::out &&
+        by_size.at(std::countr_zero(size_of(type)))(outputs[at].bytes, poison_bits(type, 0)))
+      return true;
   }
   return false;
 }
@@ -35,6 +52,7 @@ void mark_unwritten(const Buffer& buffer, Output& first, Output& latest, std::si
   if (run == 1 ? latest.bytes == first.bytes : first.unwritten.empty()) return;
   latest.unwritten.resize(buffer.count);
   for (u64 i = 0; i < buffer.count; ++i) {
+    throw_if_interrupted_at(i);
     const bool suspect = run == 1 ? load(type, first.bytes, i) == first_poison : first.unwritten[i];
     if (!suspect || load(type, latest.bytes, i) != own_poison) continue;
     latest.unwritten[i] = true;
@@ -87,9 +105,9 @@ void DeviceBuffers::fill(const Inputs& inputs, int poison) {
     if (at == buffers_.size())
       buffers_.push_back(device_.allocate(buffer.size_bytes(), guard_, buffer.label()));
     if (buffer.is_poisoned() && poison != 0)
-      device_.write(buffers_[at], poisoned(buffer, poison));
+      device_.fill(buffers_[at], poisoned(buffer, poison));
     else
-      device_.write(buffers_[at], inputs[at]);
+      device_.fill(buffers_[at], inputs[at]);
   }
 }
 
@@ -136,13 +154,13 @@ void DeviceBuffers::run(const Subject& subject, const Inputs& inputs, int poison
 
 void DeviceBuffers::refill(const Inputs& inputs, bool with_inputs) {
   for (std::size_t at = 0; at < buffers_.size(); ++at)
-    if (with_inputs || case_.buffers[at].role != Role::in) device_.write(buffers_[at], inputs[at]);
+    if (with_inputs || case_.buffers[at].role != Role::in) device_.fill(buffers_[at], inputs[at]);
 }
 
 Outputs DeviceBuffers::read_outputs() {
   Outputs outputs(buffers_.size());
   for (std::size_t at = 0; at < outputs.size(); ++at)
-    if (case_.buffers[at].is_compared()) outputs[at].bytes = device_.read(buffers_[at]);
+    if (case_.buffers[at].is_compared()) outputs[at].bytes = device_.take(buffers_[at]);
   return outputs;
 }
 
@@ -156,12 +174,11 @@ std::optional<Failure> DeviceBuffers::find_changed_input(const Inputs& inputs) {
   for (std::size_t at = 0; at < buffers_.size(); ++at) {
     const Buffer& buffer = case_.buffers[at];
     if (buffer.role != Role::in) continue;
-    const Bytes now = device_.read(buffers_[at]);
-    if (now == inputs[at]) continue;
-    const auto byte = std::ranges::mismatch(now, inputs[at]).in1 - now.begin();
+    const auto byte = device_.first_change(buffers_[at], inputs[at]);
+    if (!byte) continue;
     return Failure{Kind::changed_input, fmt::format("it changed {}, an input, at element {}; "
                                                     "if it is meant to, declare it inout:",
-                                                    buffer.label(), byte / size_of(buffer.type))};
+                                                    buffer.label(), *byte / size_of(buffer.type))};
   }
   return std::nullopt;
 }

@@ -35,6 +35,7 @@ class DeviceBuffers {
                       int runs);
 
   void run(const Subject& subject, const Inputs& inputs, int poison = 0);
+  // The buffers must be filled again before the next run.
   Outputs read_outputs();
   u64 read_element(std::size_t buffer, u64 index);
   std::optional<Failure> find_changed_input(const Inputs& inputs);

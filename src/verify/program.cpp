@@ -20,14 +20,18 @@ std::optional<device::Dim3> as_dim3(const std::optional<cubin::Shape>& shape) {
 
 }  // namespace
 
-Module::Module(toolchain::Build result, std::string source_name)
-    : build(std::move(result)), name(std::move(source_name)) {
+Module::Module(toolchain::Build result, const toolchain::Source& source)
+    : build(std::move(result)),
+      name(source.name),
+      source_hash(hash_hex(bytes_of(source.content))),
+      cubin_hash(hash_hex(build.cubin)) {
   if (build.ok()) cubin = cubin::parse_cubin({name, build.cubin});
+  for (const cubin::Kernel& kernel : cubin.kernels) kernels_.emplace(kernel.name, &kernel);
 }
 
 const cubin::Kernel* Module::find(std::string_view entry) const {
-  const auto kernel = std::ranges::find(cubin.kernels, entry, &cubin::Kernel::name);
-  return kernel == cubin.kernels.end() ? nullptr : &*kernel;
+  const auto kernel = kernels_.find(entry);
+  return kernel == kernels_.end() ? nullptr : kernel->second;
 }
 
 const ptx::Module* Module::ptx() const {
@@ -37,7 +41,7 @@ const ptx::Module* Module::ptx() const {
 }
 
 device::KernelId Program::load(device::Device& device) const {
-  return device.load(module->build.cubin, kernel->name);
+  return device.load(module->cubin, *kernel);
 }
 
 Bytes Program::pack(const std::vector<Bytes>& values) const {
@@ -50,17 +54,12 @@ Bytes Program::pack(const std::vector<Bytes>& values) const {
   return packed;
 }
 
-bool Program::has_globals() const {
-  return std::ranges::any_of(module->cubin.elf.sections, [](const cubin::Section& section) {
-    return section.name.starts_with(".nv.global") && section.size > 0;
-  });
-}
+bool Program::has_globals() const { return !module->cubin.variable_sections.empty(); }
 
 Program with_surveyor(Program program) {
   if (program.surveyor) return program;
   try {
-    program.surveyor =
-        std::make_shared<emu::Surveyor>(program.module->build.cubin, program.kernel->name);
+    program.surveyor = std::make_shared<emu::Surveyor>(program.module->cubin, *program.kernel);
   } catch (const device::Fault&) {
     return program;
   } catch (const Error&) {
@@ -95,7 +94,7 @@ u64 most_threads(const cubin::Kernel& kernel) {
   return as_dim3(kernel.max_threads).value_or(device::Dim3{1024}).count();
 }
 
-artifact::Side measure(const Program& program, const toolchain::Source& source) {
+artifact::Side measure(const Program& program) {
   const toolchain::Build& build = program.module->build;
   const cubin::Cubin& cubin = program.module->cubin;
   const cubin::Kernel& kernel = *program.kernel;
@@ -106,8 +105,8 @@ artifact::Side measure(const Program& program, const toolchain::Source& source) 
           .local_bytes = kernel.local_bytes + kernel.stack_bytes,
           .compile_ms = build.compile_ms,
           .cached = build.cached,
-          .source_hash = hash_hex(bytes_of(source.content)),
-          .cubin_hash = hash_hex(build.cubin),
+          .source_hash = program.module->source_hash,
+          .cubin_hash = program.module->cubin_hash,
           .code_hash = fmt::format("{:016x}", cubin::kernel_hash(cubin, kernel)),
           .borrowed = build.borrowed,
           .cubin_bytes = build.cubin.size()};

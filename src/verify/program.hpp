@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <mutex>
+#include <unordered_map>
 
 #include "artifact/record.hpp"
 #include "cubin/cubin.hpp"
@@ -15,7 +16,7 @@ namespace workbench::verify {
 
 // A build, and its cubin parsed where it succeeded. It cannot move, as the second views the first.
 struct Module {
-  Module(toolchain::Build result, std::string source_name);
+  Module(toolchain::Build result, const toolchain::Source& source);
   Module(const Module&) = delete;
   Module& operator=(const Module&) = delete;
 
@@ -25,10 +26,11 @@ struct Module {
   const ptx::Module* ptx() const;
 
   toolchain::Build build;
-  std::string name;
+  std::string name, source_hash, cubin_hash;
   cubin::Cubin cubin;
 
  private:
+  std::unordered_map<std::string_view, const cubin::Kernel*> kernels_;
   mutable std::once_flag parsed_;
   mutable std::optional<ptx::Module> ptx_;
 };
@@ -61,7 +63,7 @@ struct Subject {
                         device::KernelId kernel = {}) const;
 };
 
-artifact::Side measure(const Program& program, const toolchain::Source& source);
+artifact::Side measure(const Program& program);
 
 // The blocks that a kernel takes.
 std::optional<device::Dim3> required_block(const cubin::Kernel& kernel);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/interrupt.hpp"
 #include "base/random.hpp"
 
 namespace workbench::verify {
@@ -16,6 +17,7 @@ constexpr u64 largest_nudge = 3;  // in units of the last place
 constexpr double margin = 4;
 
 double distance(Type type, const Bytes& first, const Bytes& second, u64 index) {
+  throw_if_interrupted_at(index);
   const u64 ours = load(type, first, index), theirs = load(type, second, index);
   if (is_float(type)) return std::abs(float_value(type, ours) - float_value(type, theirs));
   const u64 gap = static_cast<u64>(integer_value(type, ours)) - integer_value(type, theirs);
@@ -33,13 +35,17 @@ bool can_be_nudged(const Buffer& buffer, Type output) {
 Inputs nudged(const Case& which, Inputs inputs, Type output, Random& random) {
   for (std::size_t at = 0; at < inputs.size(); ++at) {
     const Buffer& buffer = which.buffers[at];
-    for (u64 i = 0; can_be_nudged(buffer, output) && i < buffer.count; ++i) {
-      const u64 bits = load(buffer.type, inputs[at], i);
+    if (!can_be_nudged(buffer, output)) continue;
+    Bytes bytes = inputs[at].whole();
+    for (u64 i = 0; i < buffer.count; ++i) {
+      throw_if_interrupted_at(i);
+      const u64 bits = load(buffer.type, bytes, i);
       const u64 next = bits + random.below(2 * largest_nudge + 1) - largest_nudge;
       if (std::isfinite(float_value(buffer.type, bits)) &&
           std::isfinite(float_value(buffer.type, next & all_bits(buffer.type))))
-        store(buffer.type, inputs[at], i, next);
+        store(buffer.type, bytes, i, next);
     }
+    inputs[at] = std::move(bytes);
   }
   return inputs;
 }
@@ -61,10 +67,13 @@ Outputs with_excuses(const Case& which, const Outputs& got, Outputs expected,
   return expected;
 }
 
-u64 count_changed(Type type, const Bytes& before, const Bytes& after) {
+u64 count_changed(Type type, const workload::Content& content, const Bytes& after) {
+  const Bytes before = content.whole();
   u64 count = 0;
-  for (u64 i = 0; i < before.size() / size_of(type); ++i)
+  for (u64 i = 0; i < before.size() / size_of(type); ++i) {
+    throw_if_interrupted_at(i);
     count += load(type, before, i) != load(type, after, i) ? 1 : 0;
+  }
   return count;
 }
 

@@ -123,6 +123,10 @@ struct Case {
 // "rows=3, cols=37".
 std::string describe_sizes(const Case& which);
 
+using device::Content;
+// What each buffer holds before the launches.
+using Inputs = std::vector<Content>;
+
 // A buffer as a kernel or a reference left it.
 struct Output {
   Bytes bytes;

@@ -6,7 +6,7 @@
 #include <numeric>
 #include <utility>
 
-#include "base/random.hpp"
+#include "workload/draw_index.hpp"
 
 namespace workbench::workload {
 namespace {
@@ -44,6 +44,17 @@ u64 any_integer(Random& random, unsigned bits) {
   }
 }
 
+// The draws that `any_integer` takes.
+DrawIndex::Lengths draws_of_any_integer(unsigned bits) {
+  DrawIndex::Lengths lengths;
+  lengths.fill({2, 2, 2});
+  lengths[3].fill(3);
+  for (unsigned size = 0; size < 3; ++size)
+    lengths[1][size] = lengths[2][size] = 2 + 2 * bits / std::min(bits, 8U << size);
+  return lengths;
+}
+
+// It takes two draws.
 u64 integer_within(Random& random, Type type, Range range) {
   const auto low = static_cast<u64>(integer_value(type, range.low));
   const auto high = static_cast<u64>(integer_value(type, range.high));
@@ -53,24 +64,39 @@ u64 integer_within(Random& random, Type type, Range range) {
 
 // The loop is compiled for each size, so that it holds no choice of one.
 template <typename NextBits>
-Bytes filled(const Buffer& buffer, NextBits next_bits) {
-  Bytes bytes(buffer.size_bytes());
-  const auto fill = [&, start = bytes.data(), count = buffer.count](auto element) {
-    for (u64 i = 0; i < count; ++i) {
-      element = static_cast<decltype(element)>(next_bits());
-      std::memcpy(start + i * sizeof element, &element, sizeof element);
+void fill(Type type, std::span<u8> bytes, NextBits& next_bits) {
+  const auto fill_with = [&, start = bytes.data(), size = bytes.size()](auto element) {
+    auto next = next_bits;  // in registers, where the stores cannot reach it
+    for (u64 at = 0; at < size; at += sizeof element) {
+      element = static_cast<decltype(element)>(next());
+      std::memcpy(start + at, &element, sizeof element);
     }
   };
-  switch (size_of(buffer.type)) {
-    case 1: fill(u8{}); break;
-    case 2: fill(u16{}); break;
-    case 4: fill(u32{}); break;
-    default: fill(u64{});
+  switch (size_of(type)) {
+    case 1: fill_with(u8{}); break;
+    case 2: fill_with(u16{}); break;
+    case 4: fill_with(u32{}); break;
+    default: fill_with(u64{});
   }
-  return bytes;
 }
 
-Bytes floats(const Buffer& buffer, Random random) {
+// `start_at(index)` gives a function that makes the elements from that one on.
+template <typename StartAt>
+Content generated(const Buffer& buffer, StartAt start_at) {
+  return {buffer.size_bytes(), [start_at, type = buffer.type](u64 offset, std::span<u8> piece) {
+            auto next_bits = start_at(offset / size_of(type));
+            fill(type, piece, next_bits);
+          }};
+}
+
+// For elements that can only be made in order. The function keeps its state elsewhere.
+template <typename NextBits>
+Content generated_at_once(const Buffer& buffer, NextBits next_bits) {
+  return device::gather(buffer.size_bytes(),
+                        [&](u64, std::span<u8> part) { fill(buffer.type, part, next_bits); });
+}
+
+Content floats(const Buffer& buffer, Random random) {
   const Type type = buffer.type;
   const double low = buffer.range ? float_value(type, buffer.range->low) : -2;
   const double high = buffer.range ? float_value(type, buffer.range->high) : 2;
@@ -81,10 +107,13 @@ Bytes floats(const Buffer& buffer, Random random) {
   // Over many orders of magnitude, an even spread would give nothing but the largest.
   constexpr double wide = 1e6;
   if (largest < wide * (spans_zero ? 1 : smallest))
-    return filled(buffer,
-                  [=]() mutable { return float_bits(type, std::lerp(low, high, random.unit())); });
+    return generated(buffer, [=](u64 first) {
+      return [=, draws = random.after(first)]() mutable {
+        return float_bits(type, std::lerp(low, high, draws.unit()));
+      };
+    });
 
-  return filled(buffer, [&, from = std::log2(smallest), to = std::log2(largest)] {
+  return generated_at_once(buffer, [&, from = std::log2(smallest), to = std::log2(largest)] {
     if (random.below(4) != 0) {
       const double size = std::exp2(std::lerp(from, to, random.unit()));
       const double value = high <= 0 || (low < 0 && random.below(2) == 0) ? -size : size;
@@ -94,49 +123,75 @@ Bytes floats(const Buffer& buffer, Random random) {
   });
 }
 
-void scatter_infinities(const Buffer& buffer, Bytes& bytes, Random random) {
+Content with_infinities(const Buffer& buffer, const Content& finite, Random random) {
+  const Type type = buffer.type;
   const u64 infinity =
-      float_bits(buffer.type, buffer.pattern == Pattern::plus_infinity ? INFINITY : -INFINITY);
-  for (u64 i = 0; i < buffer.count; ++i)
-    if (random.below(8) == 0) store(buffer.type, bytes, i, infinity);
+      float_bits(type, buffer.pattern == Pattern::plus_infinity ? INFINITY : -INFINITY);
+  return {finite.size(), [=](u64 offset, std::span<u8> piece) {
+            finite.copy(offset, piece);
+            Random draws = random.after(offset / size_of(type));
+            for (u64 i = 0; i < piece.size() / size_of(type); ++i)
+              if (draws.below(8) == 0) store(type, piece, i, infinity);
+          }};
 }
 
-Bytes distinct_integers(const Buffer& buffer, Random random) {
-  std::array<u64, 16> group{};
-  return filled(buffer, [&, index = u64{0}]() mutable {
-    if (index % group.size() == 0) {
-      std::iota(group.begin(), group.end(), index);
-      for (std::size_t i = group.size() - 1; i > 0; --i)
-        std::swap(group[i], group[random.below(i + 1)]);
-    }
-    return group[index++ % group.size()];
+Content any_integers(const Buffer& buffer, Random random) {
+  const unsigned bits = 8 * size_of(buffer.type);
+  if (buffer.size_bytes() <= Content::small_bytes)
+    return generated_at_once(buffer, [&] { return any_integer(random, bits); });
+  const auto index = std::make_shared<DrawIndex>(random, draws_of_any_integer(bits));
+  return generated(buffer, [=](u64 first) {
+    return [bits, draws = index->at(first)]() mutable { return any_integer(draws, bits); };
   });
 }
 
-Bytes ascending_integers(const Buffer& buffer, Random random) {
+Content integers_within(const Buffer& buffer, Random random, Range range) {
+  return generated(buffer, [=, type = buffer.type](u64 first) {
+    return [=, draws = random.after(2 * first)]() mutable {
+      return integer_within(draws, type, range);
+    };
+  });
+}
+
+Content distinct_integers(const Buffer& buffer, Random random) {
+  constexpr std::size_t size = 16;
+  return generated(buffer, [=](u64 first) {
+    return [index = first, draws = random.after(first / size * (size - 1)),
+            group = std::array<u64, size>{}]() mutable {
+      if (index % size == 0) {
+        std::iota(group.begin(), group.end(), index);
+        for (std::size_t i = size - 1; i > 0; --i) std::swap(group[i], group[draws.below(i + 1)]);
+      }
+      return group[index++ % size];
+    };
+  });
+}
+
+Content ascending_integers(const Buffer& buffer, Random random) {
   const Range steps = buffer.range.value_or(Range{0, 3});
-  return filled(buffer, [&, sum = u64{0}]() mutable {
-    return std::exchange(sum, sum + integer_within(random, buffer.type, steps));
-  });
+  u64 sum = 0;
+  return generated_at_once(
+      buffer, [&] { return std::exchange(sum, sum + integer_within(random, buffer.type, steps)); });
 }
 
 // Successive seeds continue one sequence. Its period is prime, so that a kernel which reads only
 // every nth element meets every value too. The key changes now and then, so that the values meet
 // other neighbours, and other values in the rest of the element and in the other buffers.
-Bytes swept_integers(const Buffer& buffer, u64 seed, u64 stream) {
+Content swept_integers(const Buffer& buffer, u64 seed, u64 stream) {
   constexpr u64 period = 65537, elements_for_a_key = 8 * period;
-  u64 factor = 0, addend = 0, mask = 0;
-  return filled(buffer, [&, at = seed * buffer.count]() mutable {
-    if (factor == 0 || at % elements_for_a_key == 0) {
-      Random key(Random(Random(stream).next() + at / elements_for_a_key).next());
-      factor = 1 + key.below(period - 1);
-      addend = key.below(period);
-      mask = key.next();
-    }
-    u64 bits = (at++ % period * factor + addend) % period & 0xffff;
-    // One-to-one on 16 bits. Without it, neighbours would always differ by the same amount.
-    bits = (bits ^ bits >> 8) * 0x88b5 & 0xffff;
-    return (bits ^ bits >> 7) * 0x0001'0001'0001'0001 ^ mask;
+  return generated(buffer, [stream, start = seed * buffer.count](u64 first) {
+    return [stream, at = start + first, factor = u64{0}, addend = u64{0}, mask = u64{0}]() mutable {
+      if (factor == 0 || at % elements_for_a_key == 0) {
+        Random key(Random(Random(stream).next() + at / elements_for_a_key).next());
+        factor = 1 + key.below(period - 1);
+        addend = key.below(period);
+        mask = key.next();
+      }
+      u64 bits = (at++ % period * factor + addend) % period & 0xffff;
+      // One-to-one on 16 bits. Without it, neighbours would always differ by the same amount.
+      bits = (bits ^ bits >> 8) * 0x88b5 & 0xffff;
+      return (bits ^ bits >> 7) * 0x0001'0001'0001'0001 ^ mask;
+    };
   });
 }
 
@@ -160,37 +215,45 @@ u64 stream_of(const Case& which, std::size_t buffer) {
 
 }  // namespace
 
-Bytes initial_content(const Case& which, std::size_t index) {
+Content initial_content(const Case& which, std::size_t index) {
   const Buffer& buffer = which.buffers[index];
-  if (buffer.given) return *buffer.given;
+  if (buffer.given) return Content(buffer.given);
   if (buffer.is_poisoned()) return poisoned(buffer, 0);
 
   const u64 stream = stream_of(which, index);
   Random random(Random(Random(which.seed).next() + stream).next());
   const Type type = buffer.type;
   if (is_float(type)) {
-    Bytes bytes = floats(buffer, random);
-    if (buffer.pattern == Pattern::minus_infinity || buffer.pattern == Pattern::plus_infinity)
-      scatter_infinities(buffer, bytes, Random(random.next()));
-    return bytes;
+    const Content finite = floats(buffer, random);
+    const bool has_infinities =
+        buffer.pattern == Pattern::minus_infinity || buffer.pattern == Pattern::plus_infinity;
+    return has_infinities ? with_infinities(buffer, finite, Random(random.next())) : finite;
   }
   if (type == Type::boolean)
-    return filled(buffer, [&, range = buffer.range.value_or(Range{0, 1})] {
-      return integer_within(random, type, range);
-    });
+    return integers_within(buffer, random, buffer.range.value_or(Range{0, 1}));
   if (buffer.pattern == Pattern::distinct) return distinct_integers(buffer, random);
   if (buffer.pattern == Pattern::ascending) return ascending_integers(buffer, random);
   if (buffer.pattern == Pattern::sweep) return swept_integers(buffer, which.seed, stream);
-  if (buffer.range)
-    return filled(buffer, [&] { return integer_within(random, type, *buffer.range); });
-  return filled(buffer, [&] { return any_integer(random, 8 * size_of(type)); });
+  if (buffer.range) return integers_within(buffer, random, *buffer.range);
+  return any_integers(buffer, random);
 }
 
-std::vector<Bytes> initial_contents(const Case& which) {
-  std::vector<Bytes> contents;
+Inputs initial_contents(const Case& which) {
+  Inputs contents;
   for (std::size_t i = 0; i < which.buffers.size(); ++i)
     contents.push_back(initial_content(which, i));
   return contents;
+}
+
+u64 ElementReader::operator()(u64 index) {
+  if (const Bytes* stored = content_.stored()) return load(type_, *stored, index);
+  const u64 offset = index * size_of(type_), start = offset - offset % Content::piece_bytes;
+  Bytes& piece = pieces_[start];
+  if (piece.empty()) {
+    piece.resize(Content::piece_bytes);
+    content_.copy(start, piece);
+  }
+  return load(type_, ByteSpan(piece).subspan(offset - start), 0);
 }
 
 u64 poison_bits(Type type, int which) {
@@ -200,8 +263,13 @@ u64 poison_bits(Type type, int which) {
   return is_float(type) ? pattern | float_bits(type, INFINITY) : pattern;
 }
 
-Bytes poisoned(const Buffer& buffer, int which) {
-  return filled(buffer, [bits = poison_bits(buffer.type, which)] { return bits; });
+Content poisoned(const Buffer& buffer, int which) {
+  const u64 repeated = poison_bits(buffer.type, which) * (~u64{0} / all_bits(buffer.type));
+  return {buffer.size_bytes(), [repeated](u64, std::span<u8> piece) {
+            std::memcpy(piece.data(), &repeated, std::min(sizeof repeated, piece.size()));
+            for (u64 done = sizeof repeated; done < piece.size(); done *= 2)
+              std::memcpy(&piece[done], piece.data(), std::min(done, piece.size() - done));
+          }};
 }
 
 }  // namespace workbench::workload

@@ -12,7 +12,9 @@
 namespace workbench::workload {
 
 // Of a source that a manifest finds by its own stem, in the order that they are tried.
-inline constexpr const char* source_extensions[] = {".ptx", ".cu", ".cubin", ".cuh"};
+inline constexpr const char* source_extensions[] = {".ptx", ".cu", ".cubin", ".cuh",
+                                                    ".PTX", ".CU", ".CUBIN", ".CUH",
+                                                    ".Ptx", ".Cu", ".Cubin", ".Cuh"};
 
 inline constexpr u64 largest_multiple = u64{1} << 20;
 

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "workload/inputs.hpp"
 #include "workload/script.hpp"
@@ -70,7 +71,8 @@ Data make_data(const Manifest& manifest, const Case& which, double timeout_s) {
   } else if (!manifest.expected.empty()) {
     data.expected.emplace();
     for (const ExpectedArray* array : arrays_by_buffer(manifest, which))
-      data.expected->push_back({array != nullptr ? *array->elements.bytes : Bytes{}});
+      data.expected->push_back(
+          {array != nullptr ? Content(array->elements.bytes).whole() : Bytes{}});
   }
   if (data.expected && !has_informative_output(which, data.inputs, *data.expected))
     throw Error(
@@ -82,15 +84,16 @@ Data make_data(const Manifest& manifest, const Case& which, double timeout_s) {
   return data;
 }
 
-bool has_informative_output(const Case& which, const std::vector<Bytes>& inputs,
-                            const Outputs& outputs) {
+bool has_informative_output(const Case& which, const Inputs& inputs, const Outputs& outputs) {
   for (std::size_t at = 0; at < outputs.size(); ++at) {
     const Buffer& buffer = which.buffers[at];
     const Type type = buffer.type;
-    for (u64 i = 0; buffer.is_compared() && i < buffer.count; ++i) {
+    if (!buffer.is_compared()) continue;
+    ElementReader before(type, inputs[at]);
+    for (u64 i = 0; i < buffer.count; ++i) {
+      throw_if_interrupted_at(i);
       const u64 bits = load(type, outputs[at].bytes, i);
-      const bool is_new =
-          buffer.role == Role::out ? outputs[at].is_written(i) : bits != load(type, inputs[at], i);
+      const bool is_new = buffer.role == Role::out ? outputs[at].is_written(i) : bits != before(i);
       if (is_new && !(is_float(type) && std::isnan(float_value(type, bits)))) return true;
     }
   }

@@ -9,7 +9,7 @@ namespace workbench::workload {
 
 // What goes into a case and, where there is a reference, what must come out.
 struct Data {
-  std::vector<Bytes> inputs;  // for each buffer
+  Inputs inputs;
   std::optional<Outputs> expected;
 };
 
@@ -22,7 +22,6 @@ void check_expected_arrays(const Manifest& manifest, const Case& which);
 
 // Whether these outputs could tell a kernel that works from one that does nothing: some element
 // was written or changed, and is not NaN.
-bool has_informative_output(const Case& which, const std::vector<Bytes>& inputs,
-                            const Outputs& outputs);
+bool has_informative_output(const Case& which, const Inputs& inputs, const Outputs& outputs);
 
 }  // namespace workbench::workload

@@ -14,6 +14,7 @@
 #include "base/error.hpp"
 #include "base/interrupt.hpp"
 #include "base/random.hpp"
+#include "base/terminal.hpp"
 #include "base/text.hpp"
 
 // Lua is linked as C++, so its errors unwind the stack like any exception.
@@ -44,6 +45,14 @@ void* allocate(void* sandbox, void* block, std::size_t old_size, std::size_t siz
     result = std::realloc(block, size);
   if (size == 0 || result != nullptr) used_bytes = others + size;
   return result;
+}
+
+// A double that a narrower type rounds as it would round the integer itself.
+double rounded_to_odd(s64 value) {
+  constexpr s64 lost_bits = 0x7ff, exact = s64{1} << 53;
+  if ((value > -exact && value < exact) || (value & lost_bits) == 0)
+    return static_cast<double>(value);
+  return static_cast<double>((value & ~lost_bits) | (lost_bits + 1));
 }
 
 Type check_type(lua_State* lua, int index) {
@@ -102,8 +111,53 @@ int print_to_stderr(lua_State* lua) {
     words.emplace_back(luaL_tolstring(lua, i, nullptr));
     lua_pop(lua, 1);
   }
-  fmt::print(stderr, "{}\n", join(words, "\t"));
+  say(stderr, "{}\n", join(words, "\t"));
   return 0;
+}
+
+// Calls the library's function that is its upvalue.
+int call_original(lua_State* lua) {
+  lua_pushvalue(lua, lua_upvalueindex(1));
+  lua_insert(lua, 1);
+  lua_call(lua, lua_gettop(lua) - 1, LUA_MULTRET);
+  return lua_gettop(lua);
+}
+
+// A table with a few far keys can have any length, and Lua would move that many elements.
+template <int arguments_with_position>
+int shift_within_limit(lua_State* lua) {
+  constexpr lua_Integer most_moved = 1 << 24;
+  if (lua_gettop(lua) >= arguments_with_position &&
+      luaL_len(lua, 1) > most_moved + std::min(luaL_checkinteger(lua, 2), most_moved << 8))
+    luaL_error(lua, "this would move more than %I elements of a table", most_moved);
+  return call_original(lua);
+}
+
+int is_less(lua_State* lua) {
+  lua_pushboolean(lua, lua_compare(lua, 1, 2, LUA_OPLT));
+  return 1;
+}
+
+// The time limit acts on calls, and a sort with no comparison of its own makes none.
+int sort_by_calls(lua_State* lua) {
+  if (lua_isnoneornil(lua, 2)) {
+    lua_settop(lua, 1);
+    lua_pushcfunction(lua, is_less);
+  }
+  return call_original(lua);
+}
+
+void guard_table_functions(lua_State* lua) {
+  constexpr luaL_Reg guards[] = {{"insert", shift_within_limit<3>},
+                                 {"remove", shift_within_limit<2>},
+                                 {"sort", sort_by_calls}};
+  lua_getglobal(lua, LUA_TABLIBNAME);
+  for (const auto& [name, guard] : guards) {
+    lua_getfield(lua, -1, name);
+    lua_pushcclosure(lua, guard, 1);
+    lua_setfield(lua, -2, name);
+  }
+  lua_pop(lua, 1);
 }
 
 void open_library(lua_State* lua, const char* name, lua_CFunction open,
@@ -126,6 +180,7 @@ void open_libraries(lua_State* lua) {
                {"dump", "find", "match", "gmatch", "gsub", "rep"});
   open_library(lua, LUA_TABLIBNAME, luaopen_table, {"move"});
   open_library(lua, LUA_MATHLIBNAME, luaopen_math, {});
+  guard_table_functions(lua);
 
   lua_getglobal(lua, LUA_MATHLIBNAME);
   lua_getfield(lua, -1, "randomseed");
@@ -163,7 +218,8 @@ int run_protected(lua_State* lua) {
 }
 
 void stop_script(lua_State* lua, lua_Debug* where) {
-  lua_getinfo(lua, "l", where);
+  for (int level = 0; lua_getstack(lua, level, where) != 0; ++level)
+    if (lua_getinfo(lua, "l", where) != 0 && where->currentline > 0) break;
   lua_pushfstring(lua, ":%d: stopped", where->currentline);
   lua_error(lua);
 }
@@ -180,7 +236,7 @@ std::jthread start_watchdog(lua_State* lua, Sandbox& sandbox, double timeout_s) 
                                [&] { return done.stop_requested(); }))
             return;
         sandbox.out_of_time = true;
-        lua_sethook(lua, stop_script, LUA_MASKCOUNT, 1);
+        lua_sethook(lua, stop_script, LUA_MASKCOUNT | LUA_MASKCALL, 1);
       });
 }
 
@@ -229,6 +285,8 @@ u64 check_element(lua_State* lua, int index, Type type) {
   if (type == Type::boolean)
     return lua_isboolean(lua, index) ? lua_toboolean(lua, index)
                                      : luaL_checknumber(lua, index) != 0;
+  if (is_float(type) && type != Type::f64 && lua_isinteger(lua, index) != 0)
+    return float_bits(type, rounded_to_odd(lua_tointeger(lua, index)));
   if (is_float(type)) return float_bits(type, luaL_checknumber(lua, index));
   return static_cast<u64>(luaL_checkinteger(lua, index)) & all_bits(type);
 }

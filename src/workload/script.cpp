@@ -4,12 +4,20 @@
 
 #include <deque>
 #include <lua.hpp>
+#include <utility>
 
 #include "workload/inputs.hpp"
 #include "workload/sandbox.hpp"
 
 namespace workbench::workload {
 namespace {
+
+// An input is made only as far as it is read, until `prepare` writes to it.
+struct Input {
+  Content& content;
+  ElementReader reader;
+  Bytes edited;
+};
 
 // What a Lua buffer points at. Scripts cannot reach a metatable, so its functions trust argument 1.
 struct View {
@@ -20,6 +28,7 @@ struct View {
   const char* refusal;           // why it may not be written, if so
   std::vector<bool>* unwritten;  // null where every element has a value
   u64 origin;                    // the element that has index 0
+  Input* input;                  // in place of `bytes`, if it is not null
 };
 
 View& view_at(lua_State* lua) { return *static_cast<View*>(lua_touserdata(lua, 1)); }
@@ -40,7 +49,11 @@ int read_element(lua_State* lua) {
   if (view.unwritten != nullptr && (*view.unwritten)[index])
     luaL_error(lua, "element %I of %s is read before it is written; is it an inout?",
                static_cast<lua_Integer>(index), view.label);
-  push_element(lua, view.type, load(view.type, view.bytes, index));
+  Input* input = view.input;
+  push_element(lua, view.type,
+               input != nullptr && input->edited.empty()
+                   ? input->reader(index)
+                   : load(view.type, input != nullptr ? input->edited : view.bytes, index));
   return 1;
 }
 
@@ -48,7 +61,10 @@ int write_element(lua_State* lua) {
   const View& view = view_at(lua);
   const u64 index = check_index(lua, view);
   if (view.refusal != nullptr) luaL_error(lua, "%s is %s", view.label, view.refusal);
-  store(view.type, view.bytes, index, check_element(lua, 3, view.type));
+  Input* input = view.input;
+  if (input != nullptr && input->edited.empty()) input->edited = input->content.whole();
+  store(view.type, input != nullptr ? input->edited : view.bytes, index,
+        check_element(lua, 3, view.type));
   if (view.unwritten != nullptr) (*view.unwritten)[index] = false;
   return 0;
 }
@@ -97,11 +113,12 @@ void set_constants(lua_State* lua, const Case& which) {
 
 class Evaluation {
  public:
-  Evaluation(const Case& which, std::vector<Bytes>& inputs)
-      : case_(which), inputs_(inputs), outputs_(inputs.size()) {
-    for (std::size_t at = 0; at < inputs.size(); ++at)
-      if (which.buffers[at].is_poisoned())
-        outputs_[at].unwritten.assign(which.buffers[at].count, true);
+  Evaluation(const Case& which, Inputs& inputs) : case_(which), outputs_(inputs.size()) {
+    for (std::size_t at = 0; at < inputs.size(); ++at) {
+      const Buffer& buffer = which.buffers[at];
+      inputs_.push_back({inputs[at], {buffer.type, inputs[at]}});
+      if (buffer.is_poisoned()) outputs_[at].unwritten.assign(buffer.count, true);
+    }
   }
 
   void prepare(lua_State* lua) {
@@ -115,8 +132,14 @@ class Evaluation {
     if (lua_getglobal(lua, "reference") != LUA_TFUNCTION)
       luaL_error(lua, "there is no `function reference(...)` that takes the kernel's parameters");
     is_preparing_ = false;
-    for (std::size_t at = 0; at < inputs_.size(); ++at)
-      if (case_.buffers[at].role != Role::in) outputs_[at].bytes = inputs_[at];
+    for (std::size_t at = 0; at < inputs_.size(); ++at) {
+      Input& input = inputs_[at];
+      if (!input.edited.empty()) {
+        input.content = std::exchange(input.edited, {});
+        input.reader = {case_.buffers[at].type, input.content};
+      }
+      if (case_.buffers[at].role != Role::in) outputs_[at].bytes = input.content.whole();
+    }
     call(lua);
   }
 
@@ -131,7 +154,8 @@ class Evaluation {
  private:
   void push_pointer(lua_State* lua, std::size_t at, u64 offset_bytes) {
     const Buffer& buffer = case_.buffers[at];
-    View view{labels_.emplace_back(buffer.label()).c_str(), buffer.type, buffer.count, inputs_[at]};
+    View view{labels_.emplace_back(buffer.label()).c_str(), buffer.type, buffer.count};
+    view.input = &inputs_[at];
     if (offset_bytes % size_of(buffer.type) != 0)
       luaL_error(
           lua,
@@ -145,6 +169,7 @@ class Evaluation {
       view.refusal = "an input, which only `prepare` can write";
     } else {
       view.bytes = outputs_[at].bytes;
+      view.input = nullptr;
     }
     push_view(lua, view);
   }
@@ -190,7 +215,7 @@ class Evaluation {
   }
 
   const Case& case_;
-  std::vector<Bytes>& inputs_;
+  std::vector<Input> inputs_;
   Outputs outputs_;
   bool is_preparing_ = true;
   // Views point into these, and a script may keep a view.
@@ -206,7 +231,7 @@ void prepare_structs(const Script& script, Case& which, double timeout_s) {
   };
   if (which.launches.size() != 1 || std::ranges::none_of(which.launches[0].arguments, is_bytes))
     return;
-  std::vector<Bytes> inputs = initial_contents(which);
+  Inputs inputs = initial_contents(which);
   Evaluation evaluation(which, inputs);
   run_sandboxed(
       script, which.seed, timeout_s, [&](lua_State* lua) { set_constants(lua, which); },
@@ -225,8 +250,7 @@ void prepare_structs(const Script& script, Case& which, double timeout_s) {
   }
 }
 
-Outputs run_script(const Script& script, const Case& which, std::vector<Bytes>& inputs,
-                   double timeout_s) {
+Outputs run_script(const Script& script, const Case& which, Inputs& inputs, double timeout_s) {
   Evaluation evaluation(which, inputs);
   run_sandboxed(
       script, which.seed, timeout_s, [&](lua_State* lua) { set_constants(lua, which); },

@@ -52,7 +52,7 @@ Launched launch(const Snippet& snippet) {
                         .on_print = [&](std::string_view text) { launched.printed += text; }});
   const u32 threads = snippet.block * snippet.grid;
   try {
-    device::Launch call{device->load(image, "snippet"), {snippet.grid}, {snippet.block}};
+    device::Launch call{load_by_name(*device, image, "snippet"), {snippet.grid}, {snippet.block}};
     const device::Buffer out = device->allocate(4 * threads, device::Guard::checked, "out");
     const device::Buffer in = device->allocate(4 * threads, device::Guard::checked, "in");
     Bytes inputs;

@@ -21,7 +21,8 @@ struct Surveyed : Survey {
 // Both buffers hold zeros.
 Surveyed survey(const Snippet& snippet, SurveyOptions options = {}) {
   const Bytes image = test::assemble(snippet);
-  const Surveyor surveyor(image, "snippet");
+  const cubin::Cubin cubin = cubin::parse_cubin({"snippet", image});
+  const Surveyor surveyor(cubin, cubin.kernels.at(0));
   device::Launch launch{{}, {snippet.grid}, {snippet.block}};
   append_value(launch.parameters, Surveyor::address_of(out));
   append_value(launch.parameters, Surveyor::address_of(in));

@@ -22,7 +22,7 @@ class RealGpu : public testing::Test {
     test::run_cuda_tool({"nvcc", "-cubin", "-arch=" + gpu_->arch().name(), "kernel.cu"});
     out_ = gpu_->allocate(4 * count, device::Guard::checked, "out");
     gpu_->write(out_, Bytes(out_.size));
-    device::Launch launch = {gpu_->load(read_file("kernel.cubin"), "kernel")};
+    device::Launch launch = {load_by_name(*gpu_, read_file("kernel.cubin"), "kernel")};
     append_value(launch.parameters, out_.address);
     return launch;
   }

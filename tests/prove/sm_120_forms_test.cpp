@@ -79,7 +79,7 @@ Bytes assemble(bool uniform, const std::string& arch) {
 std::vector<u64> run(ByteSpan cubin) {
   const std::vector<u64> operands = make_operands(1, sets + snippet_count, 3);
   const auto device = emu::open_device();
-  const device::KernelId kernel = device->load(cubin, "forms");
+  const device::KernelId kernel = load_by_name(*device, cubin, "forms");
   const auto out = device->allocate(8 * snippet_count * sets, device::Guard::checked, "results");
   std::vector<device::Launch> launches(sets, device::Launch{kernel});
   for (u64 set = 0; set < sets; ++set) {

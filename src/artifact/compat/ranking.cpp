@@ -24,7 +24,7 @@ void Ranking::apply_to(Artifact& artifact, bool with_names) const {
   auto& counts = artifact.aggregate.by_bucket;
   for (const auto& [kernel, bucket, failed] : places_) {
     const Bucket shown = failed ? Bucket::no_compare : bucket;
-    if (with_names) artifact.ranking.at(static_cast<std::size_t>(shown)).emplace_back(kernel);
+    if (with_names) artifact.ranking.at(static_cast<std::size_t>(shown)).push_back(kernel);
     if (counts[bucket] == 0) continue;
     --counts[bucket];
     ++counts[shown];

@@ -5,11 +5,11 @@
 namespace workbench::artifact {
 
 // The stored ranking of a suite. forge-workbench ranks kernels that failed too; they leave it as
-// they are found. It views the JSON.
+// they are found.
 class Ranking {
  public:
   struct Place {
-    std::string_view kernel;
+    std::string kernel;
     Bucket bucket;
     bool failed = false;
   };

@@ -76,7 +76,7 @@ u8* find_global(const Step& step, Warp& warp, u32 size, Row& offsets) {
   const u32 shift = step.offset - GlobalMemory::start;
   const AddressRange range =
       find_offsets(warp, size, offsets, [&](unsigned lane) { return low[lane] + shift; });
-  return range.end <= allocation->bytes.size() ? allocation->bytes.data() : nullptr;
+  return allocation->quickly(range.begin, range.end);
 }
 
 // The commonest access of all: each half of a full warp covers consecutive words.
@@ -100,10 +100,11 @@ std::optional<std::array<u8*, 2>> find_consecutive(const Step& step, Warp& warp)
   GlobalMemory::Allocation* allocation = warp.grid.memory.with_high_word(high[0]);
   const u32 shift = step.offset - GlobalMemory::start;
   const u32 first = low[0] + shift, second = low[half_warp] + shift;
-  if (strays != 0 || allocation == nullptr || (first | second) % 4 != 0 ||
-      u64{std::max(first, second)} + 4 * half_warp > allocation->bytes.size())
-    return std::nullopt;
-  const std::array halves = {&allocation->bytes[first], &allocation->bytes[second]};
+  if (strays != 0 || allocation == nullptr || (first | second) % 4 != 0) return std::nullopt;
+  u8* bytes =
+      allocation->quickly(std::min(first, second), u64{std::max(first, second)} + 4 * half_warp);
+  if (bytes == nullptr) return std::nullopt;
+  const std::array halves = {bytes + first, bytes + second};
   // A later warp or block goes on from here. They are too many streams for the processor to spot.
   for (const u8* half : halves) __builtin_prefetch(half + 4 * warp_size);
   return halves;

@@ -1,0 +1,32 @@
+#include "toolchain/front_end.hpp"
+
+#include "base/cuda_tools.hpp"
+#include "base/error.hpp"
+#include "toolchain/compilers.hpp"
+
+namespace workbench::toolchain {
+
+DefaultFrontEnd::DefaultFrontEnd() {
+  auto program = find_cuda_tool("nvcc");
+  try {
+    nvrtc_ = nvrtc_step({}, Until::ptx);
+  } catch (const Error&) {
+    program = require_cuda_tool("nvcc");
+  }
+  if (program) nvcc_ = nvcc_step(*program, {}, Until::ptx);
+}
+
+// NVRTC is ten times as quick, which suits the built-in kernels. But its code is not quite nvcc's,
+// and a user's file should be judged on the code that its own build would ship.
+Product DefaultFrontEnd::compile(const Source& source, Arch arch, double timeout_s) const {
+  const auto has_nvcc = [&] { return nvcc_ && !lacks_host_compiler(*nvcc_); };
+  if (nvrtc_ && (source.path.empty() || !has_nvcc())) {
+    Product product = run_step(*nvrtc_, source, arch, timeout_s);
+    if (product.error.empty() || product.timed_out || !has_nvcc()) return product;
+  }
+  return run_step(*nvcc_, source, arch, timeout_s);
+}
+
+Variables DefaultFrontEnd::variables() const { return (nvcc_ ? nvcc_ : nvrtc_)->variables; }
+
+}  // namespace workbench::toolchain
