@@ -156,7 +156,7 @@ def measure(workbench: Path, scratch: Path) -> Iterator[tuple[str, str]]:
     page = scratch / "report.html"
     took = seconds(1, workbench, "report", "-o", page, "--results-dir", thousand)
     yield "report, 1,000 files", f"{took:.1f} s, a page of {page.stat().st_size / 1e6:.1f} MB"
-    if chromium := shutil.which("chromium"):
+    if chromium := shutil.which("chromium-headless-shell") or shutil.which("chromium"):
         opened = statistics.median(seconds_to_paint(chromium, page) for _ in range(5))
         yield "Chromium, from navigation to the first full paint", f"{opened:.2f} s"
 

@@ -1,11 +1,13 @@
 # A .deb and a tarball of the one binary, its manual, and the notices of what is linked into it.
 include(GNUInstallDirs)
 install(TARGETS workbench)
+# conda-forge's compiler writes its own folder into the binary as a search path.
+install(CODE [[file(RPATH_REMOVE FILE "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/bin/workbench")]])
 install(FILES README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
 foreach(package libcli11-dev libfmt-dev libtomlplusplus-dev liblua5.4-dev libzstd-dev liblz4-dev
-                libxxhash-dev rapidjson-dev libstb-dev libiberty-dev)
+                libxxhash-dev libutf8proc-dev rapidjson-dev libstb-dev libiberty-dev)
   install(FILES /usr/share/doc/${package}/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR}/notices
           RENAME ${package}.txt OPTIONAL)
 endforeach()
@@ -19,5 +21,5 @@ set(CPACK_PACKAGE_DESCRIPTION
 `workbench doctor` says how to get both.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
-set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6 (>= 2.28)")
 include(CPack)

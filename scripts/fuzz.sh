@@ -30,7 +30,7 @@ fuzz_target() {
   "fuzz_seeds_$target" "$folder/corpus"
   clang++ -std=c++20 -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
     -Isrc -o "$folder/fuzzer" "tests/$target/fuzz_target.cpp" "src/$target"/*.cpp \
-    src/base/fmt.cpp build/libbase.a -lzstd -llz4 -lxxhash -liberty
+    src/base/fmt.cpp build/libbase.a -lzstd -llz4 -lxxhash -lutf8proc -liberty
   "$folder/fuzzer" "$folder/corpus" -max_total_time="$2" -timeout=10 -malloc_limit_mb=1024 \
     "${limits[@]}" -artifact_prefix="$folder/" -print_final_stats=1
 }

@@ -60,6 +60,23 @@ install_cuda_tools() {
 install_test_tools() {
   apt_install "${test_packages[@]}"
   install_cuda_tools
+  # Ubuntu has Chromium only as a snap.
+  command -v chromium chromium-headless-shell >/dev/null || apt_install chromium-headless-shell ||
+    echo "dev: no browser, so the report's test is skipped" >&2
+  [[ -x .tools/13.5/nvidia/cu13/bin/cuobjdump ]] ||
+    pip_install .tools/13.5 --no-deps nvidia-cuda-nvcc==13.5.37 nvidia-cuda-cuobjdump==13.5.76
+}
+
+install_package_tools() {
+  local conda
+  apt_install dpkg-dev
+  [[ -x .tools/glibc-2.28/bin/x86_64-conda-linux-gnu-g++ ]] && return
+  if ! conda=$(type -P micromamba || type -P mamba || type -P conda); then
+    echo "dev: packages are built with conda-forge's g++; install micromamba, mamba or conda" >&2
+    return 2
+  fi
+  "$conda" create --quiet --yes --prefix "$PWD/.tools/glibc-2.28" --override-channels \
+    --channel conda-forge gxx_impl_linux-64=12 sysroot_linux-64=2.28
 }
 
 install_lint_tools() {

@@ -108,7 +108,7 @@ struct StressFlags {
 stress::StressResult run_with_status(const std::vector<Manifest>& manifests,
                                      stress::StressSettings settings, std::FILE* stream) {
   const StatusLine status;
-  const auto say = [&](const std::string& text) {
+  const auto announce = [&](const std::string& text) {
     status.show("");
     say(stream, "{}", text);
     std::fflush(stream);
@@ -122,9 +122,10 @@ stress::StressResult run_with_status(const std::vector<Manifest>& manifests,
   settings.run.on_progress = [&](std::string_view text) { status.show(text); };
   return stress::run_stress(
       manifests, settings,
-      {.on_start = [&](const auto& result) { say(report::stress_opening(result)); },
+      {.on_start = [&](const auto& result) { announce(report::stress_opening(result)); },
        .on_progress = show,
-       .on_flip = [&](const auto& flip) { say(report::stress_flip(flip, settings.run.seed)); }});
+       .on_flip =
+           [&](const auto& flip) { announce(report::stress_flip(flip, settings.run.seed)); }});
 }
 
 }  // namespace

@@ -228,7 +228,7 @@ Cubin parse_cubin(ByteReader source) {
   return cubin;
 }
 
-const Kernel* find_kernel(const Cubin& cubin, std::string_view name) {
+const Kernel* kernel_with_symbol(const Cubin& cubin, std::string_view name) {
   const auto kernel = std::ranges::find(cubin.kernels, name, &Kernel::name);
   return kernel == cubin.kernels.end() ? nullptr : &*kernel;
 }

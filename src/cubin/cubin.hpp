@@ -74,7 +74,7 @@ bool is_cubin(ByteSpan bytes);
 Cubin parse_cubin(ByteReader source);
 
 // By its mangled name; null where there is none.
-const Kernel* find_kernel(const Cubin& cubin, std::string_view name);
+const Kernel* kernel_with_symbol(const Cubin& cubin, std::string_view name);
 
 // The first steps of `parse_cubin`, for questions that need no kernels.
 Elf parse_cubin_elf(ByteReader source);

@@ -27,7 +27,7 @@ void for_each_part(const Content& content, Visit visit) {
 
 KernelId load_by_name(Device& device, ByteSpan image, std::string_view entry) {
   const cubin::Cubin cubin = cubin::parse_cubin({"the cubin", image});
-  const cubin::Kernel* kernel = find_kernel(cubin, entry);
+  const cubin::Kernel* kernel = kernel_with_symbol(cubin, entry);
   if (kernel == nullptr)
     throw Fault(Fault::Kind::refused, "the cubin has no kernel " + std::string(entry));
   return device.load(cubin, *kernel);

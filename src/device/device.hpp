@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/error.hpp"
 #include "cubin/cubin.hpp"
 #include "device/content.hpp"
 
@@ -57,6 +58,13 @@ struct Site {
   std::string kernel;
 };
 
+// The card or its driver failed, whatever the kernel. It is no Fault, so no verdict follows from
+// it.
+struct Breakdown : Error {
+  explicit Breakdown(std::string_view what)
+      : Error("GPU", what, "check it with nvidia-smi, or use --device emu") {}
+};
+
 // A kernel did not run to a good end. The device is reset, and ready for the next.
 struct Fault : std::runtime_error {
   enum class Kind {
@@ -65,7 +73,7 @@ struct Fault : std::runtime_error {
     hazard,       // it executed something whose result is not defined, such as a race
     unsupported,  // this device cannot run it, which says nothing of the kernel
     refused,      // the launch does not fit: too many threads, or too much memory
-    machine,      // the card or its driver failed, whatever the kernel
+    machine,      // only within the GPU's layer, which passes it on as a Breakdown
   };
   enum class Cause {
     unknown,

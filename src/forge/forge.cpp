@@ -17,6 +17,7 @@ using Records = std::vector<Record>;
 Arch arch_for(const suite::Toolchains& toolchains, const suite::Settings& settings) {
   if (settings.arch) return *settings.arch;
   suite::Devices devices(settings.device);
+  devices.expect_code_from(toolchains.cuda_releases());
   return suite::choose_arch({}, toolchains, settings, devices);
 }
 

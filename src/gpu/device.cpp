@@ -162,7 +162,7 @@ class WorkerGpu final : public Gpu, private device::Stopwatch {
 
   void require(Stage wanted) {
     reach(wanted);
-    if (absence_) throw Error("GPU", *absence_, "check it with nvidia-smi, or use --device emu");
+    if (absence_) throw device::Breakdown(*absence_);
   }
 
   MessageReader ask(const Bytes& request, double timeout_s = driver_timeout_s) {
@@ -173,8 +173,9 @@ class WorkerGpu final : public Gpu, private device::Stopwatch {
         request[0] == static_cast<u8>(Request::run) || request[0] == static_cast<u8>(Request::time);
     try {
       return receive(timeout_s);
-    } catch (const Fault&) {
+    } catch (const Fault& fault) {
       if (stage_ == Stage::stopped) start();  // now, so that it gets ready in the background
+      if (fault.kind == Fault::Kind::machine) throw device::Breakdown(fault.what());
       throw;
     } catch (const Interrupted&) {
       stop();

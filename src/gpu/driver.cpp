@@ -61,9 +61,7 @@ Fault fault_for(Result result, const char* symbol) {
       return {Fault::Kind::refused, fmt::format("{}: {}", symbol, describe(result))};
     default:  // Only the errors above are documented as a kernel's doing.
       return {Fault::Kind::machine,
-              fmt::format(
-                  "the GPU or its driver failed, not the kernel: {}: {}; check it with nvidia-smi",
-                  symbol, describe(result))};
+              fmt::format("the card or its driver failed: {}: {}", symbol, describe(result))};
   }
 }
 

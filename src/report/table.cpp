@@ -36,7 +36,7 @@ std::string csv_field(std::string text) {
   if (!is_number && !visible.empty() &&
       (contains(formula_starts, visible.substr(0, 1)) ||
        contains(formula_starts, text.substr(0, 1))))
-    text.insert(0, "'");
+    text.insert(text.begin(), '\'');
 
   // Semicolons and tabs too: spreadsheets in some countries split on them.
   if (text.find_first_of(",\"\r\n;\t") == std::string::npos) return text;

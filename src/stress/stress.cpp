@@ -147,6 +147,7 @@ class Loop {
       result_.partial = true;
     } catch (const Error& error) {
       result_.stopped = fmt::format("{}: {}", error.place, error.cause);
+      result_.broke_down = dynamic_cast<const device::Breakdown*>(&error) != nullptr;
     }
     if (monitor_) monitor_->sample();
     catch_up();

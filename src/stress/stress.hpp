@@ -59,10 +59,13 @@ struct StressResult {
   std::vector<Flip> flips;
   gpu::Telemetry telemetry;  // the latest
   std::optional<u64> new_ecc_corrected, new_ecc_uncorrected;
-  bool partial = false;  // interrupted
-  std::string stopped;   // why it could not go on, if so
+  bool partial = false;     // interrupted
+  std::string stopped;      // why it could not go on, if so
+  bool broke_down = false;  // the card or its driver failed
 
-  bool has_anomaly() const { return flip_count > 0 || new_ecc_uncorrected.value_or(0) > 0; }
+  bool has_anomaly() const {
+    return flip_count > 0 || new_ecc_uncorrected.value_or(0) > 0 || broke_down;
+  }
   bool is_unchecked() const { return compared_launches == 0 || !stopped.empty(); }
 };
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "suite/job.hpp"
@@ -25,6 +26,7 @@ void build_side(Source source, const toolchain::Toolchain& chain, Arch arch, dou
                 BuiltSide& side) {
   const auto keep = [&](const toolchain::Build& build) {
     side.cubins.push_back(build.cubin);
+    if (build.could_not_run) throw Error(side.title, build.error, "see `workbench doctor`");
     if (!build.ok()) side.error = build.error;
     if (!build.borrowed.empty()) side.borrowed = build.borrowed;
   };

@@ -11,35 +11,16 @@
 #include "base/clock.hpp"
 #include "base/cuda_tools.hpp"
 #include "base/error.hpp"
+#include "base/hash.hpp"
+#include "base/text.hpp"
 #include "toolchain/compilers.hpp"
 #include "toolchain/dependencies.hpp"
+#include "toolchain/nvrtc_headers.hpp"
 #include "toolchain/scratch.hpp"
 #include "toolchain/worker_pool.hpp"
 
 namespace workbench::toolchain {
 namespace {
-
-// NVRTC knows what these headers would declare, or can be told in a line, but it cannot read them.
-constexpr const char* fixed_width_types = R"(#pragma once
-typedef signed char int8_t; typedef short int16_t; typedef int int32_t; typedef long int64_t;
-typedef unsigned char uint8_t; typedef unsigned short uint16_t; typedef unsigned uint32_t;
-typedef unsigned long uint64_t; typedef long intptr_t; typedef unsigned long uintptr_t;
-namespace std {
-using ::int8_t; using ::int16_t; using ::int32_t; using ::int64_t; using ::intptr_t;
-using ::uint8_t; using ::uint16_t; using ::uint32_t; using ::uint64_t; using ::uintptr_t;
-}
-)";
-constexpr std::pair<const char*, const char*> host_headers[] = {
-    {"stdint.h", fixed_width_types},
-    {"cstdint", "#include <stdint.h>\n"},
-    {"stddef.h", ""},
-    {"cstddef", ""},
-    {"stdio.h", ""},
-    {"cstdio", ""},
-    {"math.h", ""},
-    {"cmath", ""},
-    {"assert.h", ""},
-    {"cassert", ""}};
 
 class Nvrtc {
  public:
@@ -49,10 +30,18 @@ class Nvrtc {
 
   // The request: the source's name, its text, then the options.
   Product compile(const Words& request) const {
+    const Product product = compile(request, stand_in_headers(false));
+    const bool has_clash =
+        contains(product.error, "redeclaration of type name") && contains(product.error, "int64_t");
+    return has_clash ? compile(request, stand_in_headers(true)) : product;
+  }
+
+ private:
+  Product compile(const Words& request, const std::vector<Header>& headers) const {
     std::vector<const char*> options, header_names, header_texts;
-    for (const auto& [name, text] : host_headers) {
-      header_names.push_back(name);
-      header_texts.push_back(text);
+    for (const auto& [name, text] : headers) {
+      header_names.push_back(name.c_str());
+      header_texts.push_back(text.c_str());
     }
     for (std::size_t i = 2; i < request.size(); ++i) options.push_back(request[i].c_str());
 
@@ -78,7 +67,6 @@ class Nvrtc {
     return product;
   }
 
- private:
   template <typename... Arguments>
   int call(const std::string& name, Arguments... arguments) const {
     auto* function = reinterpret_cast<int (*)(Arguments...)>(dlsym(handle_, name.c_str()));
@@ -170,6 +158,7 @@ Step nvrtc_step(const Words& flags, Until until) {
 
   const Words headers = header_folders(library);
   std::string identity = file_fingerprint(library);
+  for (const Header& header : stand_in_headers(false)) identity += hash_hex(bytes_of(header.text));
   for (const auto& folder : headers) identity += hash_tree(folder + "/cuda_runtime_api.h");
   const std::string release = nvidia_release(library).value_or("");
   return {.name = "nvrtc",

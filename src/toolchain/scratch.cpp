@@ -107,7 +107,7 @@ Product Scratch::run(std::string_view stage, bool makes_cubin, Command command) 
 
 std::optional<Words> Scratch::headers_read() const {
   const auto files = parse_dependency_rule(read_output(dependency_file()));
-  if (!files || std::ranges::count(*files, input_) == 0) return std::nullopt;
+  if (!files || std::ranges::count(*files, input_.string()) == 0) return std::nullopt;
   Words headers;
   for (std::string file : *files) {
     for (const auto& [ours, real] : real_names_)

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "ptx/parse.hpp"
+#include "sass/textures.hpp"
 #include "workload/flags.hpp"
 
 namespace workbench::verify {
@@ -41,6 +42,10 @@ const ptx::Module* Module::ptx() const {
 }
 
 device::KernelId Program::load(device::Device& device) const {
+  // A GPU answers an invented handle with zeros, on which any two kernels would agree.
+  if (device.info().kind == "gpu" && sass::uses_textures(kernel->code, module->cubin.arch))
+    throw device::Fault(device::Fault::Kind::unsupported,
+                        "it uses a texture or a surface, which a workload cannot describe");
   return device.load(module->cubin, *kernel);
 }
 

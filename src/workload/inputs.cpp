@@ -154,7 +154,7 @@ Content integers_within(const Buffer& buffer, Random random, Range range) {
 }
 
 Content distinct_integers(const Buffer& buffer, Random random) {
-  constexpr std::size_t size = 16;
+  static constexpr std::size_t size = 16;
   return generated(buffer, [=](u64 first) {
     return [index = first, draws = random.after(first / size * (size - 1)),
             group = std::array<u64, size>{}]() mutable {

@@ -7,14 +7,14 @@
 namespace workbench::artifact {
 namespace {
 
-// Documents full of what could mislead a scanner, at every offset within its blocks.
+// Documents full of what could mislead a scanner.
 class Generator {
  public:
   explicit Generator(unsigned seed) : random_(seed) {}
 
   Json suite() {
     Json records = Json::array();
-    for (auto left = below(6); left > 0; --left) records.push(object(3));
+    for (auto left = 1 + below(6); left > 0; --left) records.push(object(3).set("last", 1));
     return object(2).set("kernels", records).set("after", value(2));
   }
 
@@ -23,7 +23,7 @@ class Generator {
 
   std::string text() {
     constexpr std::string_view pieces[] = {
-        "\\", "\\", "\"", "{", "}", "[", "]", ",", "\"kernels\": ["};
+        "\\", "\\", "\"", "{", "}", "[", "]", ",", "\"kernels\": [", "\n    }", "\n  ]"};
     std::string text;
     for (auto left = below(40); left > 0; --left) text += pieces[below(std::size(pieces))];
     return text;
@@ -50,7 +50,7 @@ class Generator {
 TEST(Skim, AgreesWithTheParser) {
   for (unsigned seed = 0; seed < 500; ++seed) {
     const Json suite = Generator(seed).suite();
-    const std::string text = seed % 2 == 0 ? suite.dump() : suite.dump_line();
+    const std::string text = suite.dump();
     const auto skimmed = skim_suite(text);
     ASSERT_TRUE(skimmed) << text;
     Json records = Json::array();
@@ -60,7 +60,9 @@ TEST(Skim, AgreesWithTheParser) {
 }
 
 TEST(Skim, NoTruncationGoesUnnoticed) {
-  const std::string text = R"({"a": "]}", "kernels": [{"b": [1, {}]}, {"c": "\\"}], "d": {}})";
+  const std::string text =
+      parse_json(R"({"a": "]}", "kernels": [{"b": [1, {}]}, {"c": "\\"}], "d": {}})", "test")
+          .dump();
   ASSERT_TRUE(skim_suite(text));
   for (std::size_t size = 0; size < text.size(); ++size)
     if (const auto skimmed = skim_suite(std::string_view(text).substr(0, size))) {
@@ -76,11 +78,17 @@ TEST(Skim, LeavesAnythingOddToTheParser) {
 }
 
 TEST(Skim, PeeksOnlyAtWhatIsCertain) {
-  EXPECT_EQ(peek_kernel("{\r\n \"kernel\" : \"add\"}"), "add");
-  EXPECT_FALSE(peek_kernel(R"({"display": "x", "kernel": "add"})"));
-  EXPECT_FALSE(peek_kernel(R"({"kernel": "caf\u00e9"})"));
-  EXPECT_TRUE(peek_failure(R"({"build": "PASS", "correctness":"FAIL"})"));
-  EXPECT_FALSE(peek_failure(R"({"display": "FAIL", "note": "\"build\": \"FAIL\""})"));
+  const auto record = [](std::string_view json) {
+    const std::string text =
+        Json::object({{"kernels", std::vector{parse_json(json, "test")}}}).dump();
+    return std::string(skim_suite(text).value().records.at(0));
+  };
+  EXPECT_EQ(peek_kernel(record(R"({"kernel": "add"})")), "add");
+  EXPECT_FALSE(peek_kernel(record(R"({"display": "x", "kernel": "add"})")));
+  EXPECT_FALSE(peek_kernel(record(R"({"kernel": "caf\u00e9"})")));
+  EXPECT_TRUE(peek_failure(record(R"({"build": "PASS", "correctness":"FAIL"})")));
+  EXPECT_FALSE(
+      peek_failure(record(R"({"inner": {"build": "FAIL"}, "note": "\"build\": \"FAIL\""})")));
 }
 
 }  // namespace

@@ -1,9 +1,12 @@
 #include <rapidcheck.h>
 
+#include <unistd.h>
 #include <cmath>
 
 #include "base/cache.hpp"
+#include "base/hash.hpp"
 #include "base/parallel.hpp"
+#include "base/unicode.hpp"
 #include "support/support.hpp"
 
 namespace workbench {
@@ -41,7 +44,7 @@ TEST(Cache, ADamagedEntryIsAMiss) {
 TEST(Json, IsWrittenAsPythonWritesIt) {
   const Json value =
       Json::object({{"é\n", std::vector{1.0, 1e-7}}, {"none", NAN}, {"empty", Json::array()}});
-  EXPECT_EQ(value.dump_line(), R"({"\u00e9\n": [1.0, 1e-07], "none": null, "empty": []})");
+  EXPECT_EQ(value.dump_line(), R"({"\u00E9\n": [1.0, 1e-07], "none": null, "empty": []})");
 }
 
 TEST(Json, WhateverIsWrittenParsesToItself) {
@@ -73,6 +76,63 @@ TEST(Parallel, ThrowsTheFailureWithTheLowestIndex) {
     if (i >= 2) throw Error(std::to_string(i), "failed", "");
   };
   EXPECT_CONTAINS(test::error_of([&] { parallel_for(100, fail_from_third); }), "2: failed");
+}
+
+TEST(Parallel, NestedLoopsShareOnePool) {
+  std::mutex mutex;
+  std::set<pid_t> threads;
+  std::size_t calls = 0;
+  parallel_for(20, [&](std::size_t) {
+    parallel_for(20, [&](std::size_t) {
+      const std::lock_guard lock(mutex);
+      threads.insert(gettid());
+      ++calls;
+    });
+  });
+  EXPECT_EQ(calls, 400U);
+  EXPECT_LE(threads.size(), core_count());
+}
+
+TEST(Cache, AnEntryUnderAnotherKeyIsAMiss) {
+  cache_put("test", "one", bytes_of("value"));
+  write_file(cache_folder() / "test/other", read_file(cache_folder() / "test/one"));
+  EXPECT_FALSE(cache_get("test", "other"));
+}
+
+TEST(Cache, KeepsToItsLimitAndDeletesOnlyItsOwnFiles) {
+  const test::Variable folder("WORKBENCH_CACHE_DIR", "cache"), limit("WORKBENCH_CACHE_MB", "1");
+  write_file("cache/test/notes.txt", "mine");
+  const auto key = [](int number) { return hash_hex(bytes_of(std::to_string(number))); };
+  for (int i = 0; i < 30; ++i) cache_put("test", key(i), Bytes(100'000));
+  u64 total = 0;
+  for (const auto& file : fs::directory_iterator("cache/test")) total += file.file_size();
+  EXPECT_LE(total, 1U << 20);
+  EXPECT_GT(total, 1U << 19);
+  EXPECT_FALSE(cache_get("test", key(0)));
+  EXPECT_EQ(read_text("cache/test/notes.txt"), "mine");
+}
+
+TEST(Json, ReadsPythonsNanAndInfinity) {
+  const Json values = parse_json("[NaN, -Infinity, 0.1]", "test");
+  EXPECT_TRUE(std::isnan(values[0].number()));
+  EXPECT_EQ(values[1].number(), -INFINITY);
+  EXPECT_EQ(values[2].number(), 0.1);
+}
+
+TEST(Json, ChangingACopyLeavesTheOriginal) {
+  const Json original = parse_json(R"({"a": [1]})", "test");
+  Json part = original["a"], whole = original;
+  part.push(2);
+  whole.set("a", part);
+  EXPECT_EQ(original.dump_line(), R"({"a": [1]})");
+  EXPECT_EQ(whole.dump_line(), R"({"a": [1, 2]})");
+}
+
+TEST(Unicode, PrintableTextHasNoControlsAndNothingThatXmlForbids) {
+  EXPECT_EQ(printable("é\x1b[\u009b\uffff\xff!"), "é [ \ufffd\ufffd!");
+  EXPECT_TRUE(rc::check([](const std::string& text) {
+    RC_ASSERT(printable(printable(text)) == valid_utf8(printable(text)));
+  }));
 }
 
 }  // namespace

@@ -14,11 +14,11 @@ Json instructions_of(const std::string& file, const std::string& kernel) {
 // The file offset of the first instruction of `busy` whose text starts so.
 u64 find_instruction(const Bytes& cubin, std::string_view start) {
   write_file("whole.cubin", cubin);
-  const Json instructions = instructions_of("whole.cubin", "busy");
-  const auto found = std::ranges::find_if(instructions.items(), [&](const Json& instruction) {
+  const auto instructions = instructions_of("whole.cubin", "busy").items();
+  const auto found = std::ranges::find_if(instructions, [&](const Json& instruction) {
     return instruction["text"].string().starts_with(start);
   });
-  if (found == instructions.items().end()) throw std::runtime_error("the sample has changed");
+  if (found == instructions.end()) throw std::runtime_error("the sample has changed");
   return ByteReader{"cubin", cubin}.read<u64>(section_header(cubin, ".text.busy") + 24) +
          (*found)["offset"].integer();
 }

@@ -46,7 +46,7 @@ std::string nv_info_sections(const std::string& output) {
 }
 
 std::string cached_cuobjdump(const std::string& flag, const fs::path& file) {
-  static const std::string version = run_cuda_tool({"cuobjdump", "--version"});
+  const std::string version = file_fingerprint(require_cuda_tool("cuobjdump"));
   const std::string key = Hasher().add(version).add(flag).add(MappedFile(file).bytes()).hex();
   if (const auto packed = cache_get("cuobjdump", key)) return decompress(*packed);
   const ProcessResult result =

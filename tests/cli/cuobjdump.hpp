@@ -9,7 +9,7 @@
 namespace workbench::test {
 
 // The `.nv.info` sections in the output of `cuobjdump -elf`, with the two blank lines between them.
-// They are cached under the cubin's content and cuobjdump's version.
+// They are cached under the cubin's content and cuobjdump's.
 std::string reference_nv_info(const fs::path& cubin);
 
 // Both texts around the first byte that differs; empty where they agree.

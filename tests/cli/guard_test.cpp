@@ -95,5 +95,31 @@ TEST(Guard, WritesMarkdownAndJUnitInWhichNamesStayText) {
   EXPECT_CONTAINS(xml, R"(name="&lt;script&gt;|"><failure )");
 }
 
+TEST(Guard, AKernelThatWasSkippedInBothRunsHasNotPassed) {
+  const StoredRun skipped = {{{.verdict = "SKIPPED"}}};
+  EXPECT_EQ(guard(skipped, skipped, {"--junit", "guard.xml"}).exit_code, 2);
+  EXPECT_CONTAINS(read_text("guard.xml"), "<skipped");
+}
+
+TEST(Guard, NullCountsAreNoImprovement) {
+  std::string text = read_text(store(2));
+  for (const std::string_view count : {"\"regs\": 8", "\"sass_non_nop\": 20"})
+    text.replace(text.find(count) + count.find(' '), count.size() - count.find(' '), " null");
+  write_file("null.json", text);
+  EXPECT_EQ(run_workbench({"guard", "--baseline", store(1), "--from", "null.json"}).exit_code, 1);
+  EXPECT_EQ(run_workbench({"guard", "--baseline", "null.json", "--from", "null.json"}).exit_code,
+            2);
+}
+
+TEST(Guard, NamesReachNeitherTheTerminalNorTheXmlAsControls) {
+  const std::string name = "a\x1b[2J\u009b\uffff";
+  const Outcome outcome =
+      guard({{{.name = name}}}, {{{.name = name, .regs = 9}}}, {"--junit", "guard.xml"});
+  EXPECT_EQ(outcome.exit_code, 1);
+  const std::string shown =
+      outcome.all() + read_text("guard.xml") + run_workbench({"run", name}).err;
+  for (const char* control : {"\x1b", "\u009b", "\uffff"}) EXPECT_FALSE(contains(shown, control));
+}
+
 }  // namespace
 }  // namespace workbench::test

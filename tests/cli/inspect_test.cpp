@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <algorithm>
 #include <cstdlib>
 
@@ -167,6 +168,29 @@ TEST(Inspect, DemanglesStaticKernelsOfRelocatableCode) {
   const Json kernel =
       run_workbench({"inspect", "static.cubin", "--format", "json"}).json()["kernels"][0];
   EXPECT_EQ(kernel["demangled"].string(), "fill(int*)");
+}
+
+TEST(Inspect, AnUnknownAbiIsAnError) {
+  constexpr u64 abi_version_at = 8;
+  expect_refusal(inspect(with_value(sample_cubin(), abi_version_at, u8{9})), "ABI version 9");
+}
+
+TEST(Inspect, ShowsAFamilyTarget) {
+  const Bytes cubin = compile_sample({"ptxas", "-arch=sm_120f"}, "rare_attributes.ptx");
+  EXPECT_EQ(column(inspect(cubin, {"--format", "json"}).json()["kernels"], "arch").at(0),
+            "sm_120f");
+}
+
+TEST(Inspect, CountsSpillsAsPtxasDoes) {
+  for (const char* arch : {"-arch=sm_80", "-arch=sm_90", "-arch=sm_120"}) {
+    const std::string log = run_cuda_tool({"ptxas", "-v", arch, "-maxrregcount=24", "-o", "k.cubin",
+                                           source_path("kernels/registers/register_spill.ptx")});
+    const Json kernel = inspect(read_file("k.cubin"), {"--format", "json"}).json()["kernels"][0];
+    EXPECT_GT(kernel["spill_store_bytes"].integer(), 0);
+    EXPECT_CONTAINS(log, fmt::format(" {} bytes spill stores, {} bytes spill loads",
+                                     kernel["spill_store_bytes"].integer(),
+                                     kernel["spill_load_bytes"].integer()));
+  }
 }
 
 }  // namespace

@@ -275,5 +275,32 @@ TEST(Manifest, AnEndlessReferenceIsStopped) {
   EXPECT_CONTAINS(outcome.err, "the reference did not finish in 0.3 s");
 }
 
+TEST(Manifest, UnusualNamesWork) {
+  write_file("-A.CU", "__global__ void k(float* y, long* x) { *y = *x; }");
+  // Rounded through a double, this integer would land on a tie.
+  write_file("-A.TOML", R"(block = 1
+rtol = 0
+args = ["out:f32[1]", "in:s64=18014399583223809"]
+reference = "function reference(y, x) y[0] = f32(x[0]) end")");
+  const Outcome run =
+      run_workbench({"run", "--toolchain", "nvrtc", "--device", "emu", "--", "-A.TOML"});
+  EXPECT_EQ(run.exit_code, 0) << run.all();
+}
+
+TEST(Manifest, WhatWouldExhaustTheStackOrTheClockIsRefused) {
+  write_file("k.cu", "__global__ void k(int* y) { *y = 1; }");
+  std::string key = "a";
+  for (int i = 0; i < 50'000; ++i) key += ".a";
+  const std::string sparse =
+      "block = 1\nargs = ['out:s32[1]']\nreference = 'function reference(y) "
+      "local t = {} for i = 62, 0, -1 do t[1 << i] = 1 end table.insert(t, 1, 0) end'";
+  for (const std::string& text : {key + " = 1", "[" + key + "]", sparse}) {
+    write_file("k.toml", text);
+    const Outcome run = run_workbench({"run", "k.toml", "--toolchain", "nvrtc", "--device", "emu"});
+    EXPECT_EQ(run.exit_code, 2);
+    EXPECT_CONTAINS(run.err, "k.toml");
+  }
+}
+
 }  // namespace
 }  // namespace workbench::test

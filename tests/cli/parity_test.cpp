@@ -98,6 +98,33 @@ TEST(Parity, ObjectsAndArchives) {
   expect_parity("both.a");
 }
 
+fs::path tool_of_13_5(const char* name) {
+  return source_path(".tools/13.5/nvidia/cu13/bin") / name;
+}
+
+TEST(Parity, Cuda13Point5) {
+  if (!fs::exists(tool_of_13_5("ptxas")))
+    GTEST_SKIP() << "needs the tools that ./dev test installs";
+  const Variable cuobjdump("WORKBENCH_CUOBJDUMP", tool_of_13_5("cuobjdump"));
+  fs::create_directory("cubins");
+  std::vector<std::string> concat = {tool_of_13_5("fatbinary"), "--concat", "--compress-all",
+                                     "--create=all.fatbin"};
+  for (const char* sm : {"75", "90", "100", "120"}) {
+    const std::string cubin = fmt::format("cubins/{}.cubin", sm);
+    ASSERT_TRUE(run_process({{tool_of_13_5("ptxas"), fmt::format("-arch=sm_{}", sm), "-o", cubin,
+                              source_path("tests/cubin/data/rare_attributes.ptx")}})
+                    .ok());
+    concat.push_back(fmt::format("--image3=kind=elf,sm={},file={}", sm, cubin));
+  }
+  expect_parity("cubins");
+  EXPECT_CONTAINS(reference_nv_info("cubins/90.cubin"), "EIATTR_NVSAL_SW_WAR");
+
+  ASSERT_TRUE(run_process({concat}).ok());
+  constexpr u64 first_kind_at = 16;
+  EXPECT_EQ((ByteReader{"fatbin", read_file("all.fatbin")}.read<u16>(first_kind_at)), 0x100);
+  expect_parity("all.fatbin");
+}
+
 using Words = std::vector<u32>;
 
 // Each generator gives a payload that cuobjdump accepts.

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <span>
 
 #include "cli/stored_runs.hpp"
@@ -253,7 +254,8 @@ TEST(BadResults, NamesAForeignFileAndANewerSchema) {
 Json reversed_with_unknown_keys(const Json& json) {
   Json result = json.members().empty() && json.items().empty() ? json : Json();
   for (const auto& item : json.items()) result.push(reversed_with_unknown_keys(item));
-  const std::vector<Json::Member> reversed(json.members().rbegin(), json.members().rend());
+  std::vector<Json::Member> reversed = json.members();
+  std::ranges::reverse(reversed);
   for (const auto& [key, value] : reversed)
     result.set(key, reversed_with_unknown_keys(value)).set("unknown", "ODD");
   return result;

@@ -25,13 +25,18 @@ void store_stress_log() {
 {"type": "pass_summ)");
 }
 
+std::optional<fs::path> find_browser() {
+  const auto small = find_program("chromium-headless-shell");
+  return small ? small : find_program("chromium");
+}
+
 // Opens report.html, runs the body of a function in it, and returns what that returns.
 Json in_browser(const std::string& script) {
   write_file("driven.html",
              read_text("report.html") + "<script>const result = (() => {" + script +
                  "})(); document.body.textContent = '@@' + JSON.stringify(result) + '@@'</script>");
   const ProcessResult browser = run_process(
-      {{"chromium", "--headless", "--no-sandbox", "--user-data-dir=profile",
+      {{find_browser().value(), "--headless", "--no-sandbox", "--user-data-dir=profile",
         "--window-size=1400,900", "--dump-dom", "file://" + fs::absolute("driven.html").string()}});
   const std::size_t start = browser.out.find("@@") + 2;
   return parse_json(browser.out.substr(start, browser.out.rfind("@@") - start), "the page");
@@ -57,7 +62,7 @@ TEST(Report, NeedsOnlyAStressLog) {
 }
 
 TEST(Report, DrawsSortsAndFiltersInABrowser) {
-  if (!find_program("chromium")) GTEST_SKIP() << "needs chromium";
+  if (!find_browser()) GTEST_SKIP() << "needs chromium";
   store_three_runs();
   store_stress_log();
   ASSERT_EQ(run_workbench({"report"}).exit_code, 0);

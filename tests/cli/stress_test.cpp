@@ -227,5 +227,20 @@ TEST(Stress, RejectsBadFlags) {
   }
 }
 
+TEST(Stress, OneLaunchWithNoReferenceIsNotClean) {
+  write_kernel("copy");
+  write_file("copy.toml", "block = 32\nargs = ['out:u32[32]', 'in:u32[32]']");
+  EXPECT_EQ(on_emulator({"copy.toml", "--launches", "1"}).json()["verdict"].string(), "UNCHECKED");
+  EXPECT_EQ(on_emulator({"copy.toml", "--launches", "2"}).json()["verdict"].string(), "CLEAN");
+}
+
+TEST(Stress, ACardThatBreaksDownIsAnAnomalyAndNoKernelsFlip) {
+  write_kernel("breaks_down");
+  const Outcome run = on_stand_in({"breaks_down.toml", "--launches", "100"});
+  EXPECT_EQ(run.exit_code, 1);
+  EXPECT_CONTAINS(run.json()["stopped"].string(), "the card or its driver failed");
+  EXPECT_EQ(run.json()["flips"].items().size(), 0U);
+}
+
 }  // namespace
 }  // namespace workbench::test

@@ -51,5 +51,12 @@ TEST(Toolchain, AProjectsFolderIsASuiteDespiteItsOtherTomlFiles) {
   EXPECT_CONTAINS(run_workbench({"run", "cuda", "--mode", "static"}).err, "unknown key 'kernel'");
 }
 
+TEST(Toolchain, AFoldersFileOfTemplatesIsNoBuildFailure) {
+  write_file("cuda/k.cu", kernel);
+  write_file("cuda/helper.cu", "template <class T> __global__ void clear(T* out) { *out = 0; }");
+  const Outcome run = run_workbench({"run", "cuda", "--toolchain", "nvrtc", "--mode", "static"});
+  EXPECT_EQ(run.exit_code, 0) << run.all();
+}
+
 }  // namespace
 }  // namespace workbench::test

@@ -40,11 +40,17 @@ class StandInGpu : public testing::Test {
     return *gpu_;
   }
 
+  device::KernelId load(std::string_view name) {
+    cubin::Cubin cubin{.serial = 1};
+    cubin.elf.source.bytes = bytes_of("cubin");
+    return gpu().load(cubin, {.name = name});
+  }
+
   device::Launch prepare(std::string_view kernel, u32 elements) {
     out_ = gpu().allocate(4 * elements, Guard::checked, "the output");
     const auto in = gpu().allocate(4 * elements, Guard::checked, "the input");
     gpu().write(in, random_bytes(in.size));
-    device::Launch launch = {.kernel = gpu().load(bytes_of("cubin"), kernel), .block = {elements}};
+    device::Launch launch = {.kernel = load(kernel), .block = {elements}};
     append_value(launch.parameters, out_.address);
     append_value(launch.parameters, in.address);
     return launch;
@@ -131,8 +137,22 @@ TEST_F(StandInGpu, EndlessKernelTimesOut) {
 }
 
 TEST_F(StandInGpu, SurvivesTheDeathOfTheDriver) {
-  expect_fault(Fault::Kind::crash, "exited with 3: last words",
-               [&] { run(prepare("kills_driver", 1)); });
+  EXPECT_CONTAINS(test::error_of([&] { run(prepare("kills_driver", 1)); }),
+                  "exited with 3: last words");
+  expect_copy_works();
+}
+
+TEST_F(StandInGpu, TellsAKernelsFaultFromARefusalAndFromASickCard) {
+  const auto launch_with = [&](int error) { run(prepare("error_" + std::to_string(error), 1)); };
+  for (const int error : {714, 715, 717, 718, 719})
+    expect_fault(Fault::Kind::crash, "CUDA_ERROR", [&] { launch_with(error); });
+  for (const int error : {222, 302, 303, 801})
+    expect_fault(Fault::Kind::unsupported, "cuStreamSynchronize", [&] { launch_with(error); });
+  for (const int error : {214, 999}) {
+    EXPECT_CONTAINS(test::error_of([&] { launch_with(error); }),
+                    "the card or its driver failed: cuStreamSynchronize");
+    expect_copy_works();
+  }
 }
 
 TEST_F(StandInGpu, RefusesWhatDoesNotFit) {
@@ -153,7 +173,7 @@ TEST_F(StandInGpu, AsksForLargeSharedMemory) {
 TEST_F(StandInGpu, UnloadsOneKernelAndKeepsTheRest) {
   const auto first = prepare("overrun", 100), second = prepare("copy", 100);
   EXPECT_TRUE(gpu().unload(first.kernel));
-  EXPECT_EQ(gpu().load(bytes_of("cubin"), "overrun"), first.kernel);
+  EXPECT_EQ(load("overrun"), first.kernel);
   run(second);
   EXPECT_EQ(gpu().read(out_), random_bytes(400));
 }

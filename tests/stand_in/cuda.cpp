@@ -4,7 +4,8 @@
 // the entry's name picks one of the behaviours in `run_kernel`, each of which takes
 // (u32* out, const u32* in) and one thread an element. Every launch takes 2 us on a pretend clock.
 //
-// STAND_IN_GPUS is the number of GPUs (default 1).
+// STAND_IN_GPUS is the number of GPUs (default 1), STAND_IN_SM their architecture (90), and
+// STAND_IN_CUDA the newest CUDA that the driver serves (13000).
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -25,7 +26,8 @@ using u32 = std::uint32_t;
 using u64 = std::uint64_t;
 using Graph = std::vector<std::function<void()>>;
 
-constexpr int invalid_value = 1, out_of_memory = 2, no_device = 100, illegal_address = 700;
+constexpr int invalid_value = 1, out_of_memory = 2, no_device = 100, ecc_uncorrectable = 214,
+              illegal_address = 700;
 constexpr u64 page_bytes = 65536, memory_bytes = u64{1} << 30;
 constexpr u32 most_threads = 1024, most_shared_bytes = 227 * 1024;
 
@@ -34,6 +36,8 @@ struct Function {
   u32 shared_bytes = 48 * 1024;
 };
 
+using Module = std::map<std::string, Function>;
+
 int sticky_error = 0;
 double clock_us = 0;
 std::map<u64, u64> mapped;  // start and size
@@ -41,10 +45,12 @@ Graph* capturing = nullptr;
 const volatile u32* gate_word = nullptr;
 u32 gate_ticket = 0;
 
-int gpu_count() {
-  const char* count = std::getenv("STAND_IN_GPUS");
-  return count != nullptr ? std::atoi(count) : 1;
+int setting(const char* name, int usual) {
+  const char* text = std::getenv(name);
+  return text != nullptr ? std::atoi(text) : usual;
 }
+
+int gpu_count() { return setting("STAND_IN_GPUS", 1); }
 
 void store(u32* target, u32 value) {
   const auto address = reinterpret_cast<u64>(target);
@@ -67,6 +73,8 @@ void run_kernel(const std::string& name, u32* out, const u32* in, u32 threads) {
   if (name == "overrun") store(out + threads, threads % 64 == 0 ? 0 : in[threads]);
   if (name == "underrun") store(out - 1, 0);
   if (name == "rarely_crashes" && launch % 500 == 0) sticky_error = illegal_address;
+  if (name.starts_with("error_")) sticky_error = std::stoi(name.substr(6));
+  if (name == "breaks_down" && launch == 50) sticky_error = ecc_uncorrectable;
   if (name == "chatty") std::puts("printed by a kernel"), std::fflush(stdout);
   if (name == "kills_driver") std::fputs("last words\n", stderr), _exit(3);
   if (name == "endless") {
@@ -97,7 +105,7 @@ int copy(void* target, const void* source, u64 size) {
 extern "C" {
 
 int cuInit(u32) { return gpu_count() == 0 ? no_device : 0; }
-int cuDriverGetVersion(int* version) { return give(version, 13000); }
+int cuDriverGetVersion(int* version) { return give(version, setting("STAND_IN_CUDA", 13000)); }
 int cuGetErrorName(int, const char** name) { return give(name, "CUDA_ERROR"); }
 int cuGetErrorString(int, const char** text) { return give(text, "an error"); }
 int cuDeviceGetCount(int* count) { return give(count, gpu_count()); }
@@ -107,17 +115,18 @@ int cuDeviceGetName(char* name, int size, int device) {
 }
 int cuDeviceGetUuid(char* uuid, int device) { return give(uuid, static_cast<char>(device)); }
 int cuDeviceGetAttribute(int* value, int attribute, int) {
-  static std::map<int, int> values = {{13, 1'980'000}, {16, 132}, {38, 1 << 20}, {75, 9}, {102, 1}};
+  const int sm = setting("STAND_IN_SM", 90);
+  static std::map<int, int> values = {{13, 1'980'000}, {16, 132},     {38, 1 << 20},
+                                      {75, sm / 10},   {76, sm % 10}, {102, 1}};
   return give(value, values[attribute]);
 }
 int cuDevicePrimaryCtxRetain(void**, int) { return 0; }
 int cuCtxSetCurrent(void*) { return 0; }
 
-int cuModuleLoadData(Function** module, const void*) { return give(module, new Function); }
-int cuModuleUnload(Function* module) { return destroy(module); }
-int cuModuleGetFunction(Function** function, Function* module, const char* name) {
-  module->name = name;
-  return give(function, module);
+int cuModuleLoadData(Module** module, const void*) { return give(module, new Module); }
+int cuModuleUnload(Module* module) { return destroy(module); }
+int cuModuleGetFunction(Function** function, Module* module, const char* name) {
+  return give(function, &module->try_emplace(name, Function{name}).first->second);
 }
 int cuFuncGetAttribute(u32* value, int attribute, Function*) {
   return give(value, attribute == 0 ? most_threads : 0);

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <cstdlib>
 #include <functional>
 #include <string>
 #include <vector>
@@ -34,6 +35,22 @@ std::string run_cuda_tool(std::vector<std::string> arguments);
 
 // Writes a file that can be executed.
 void write_program(const fs::path& path, std::string_view text);
+
+// Sets a variable for the rest of the scope.
+class Variable {
+ public:
+  Variable(const char* name, const std::string& value) : name_(name) {
+    if (const char* old = std::getenv(name)) old_ = old;
+    setenv(name, value.c_str(), 1);
+  }
+  Variable(const Variable&) = delete;
+  Variable& operator=(const Variable&) = delete;
+  ~Variable() { old_ ? setenv(name_, old_->c_str(), 1) : unsetenv(name_); }
+
+ private:
+  const char* name_;
+  std::optional<std::string> old_;
+};
 
 // The message of the Error that `body` throws, or "no error".
 std::string error_of(const std::function<void()>& body);

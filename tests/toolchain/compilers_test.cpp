@@ -123,25 +123,33 @@ TEST(Cuda, EachCompilerFindsHeadersAndDefinesWhateverThePathHolds) {
   }
 }
 
-TEST(Cuda, AnEditedOrAHiddenHeaderIsBuiltAgain) {
-  write_file("second/value.h", "#define VALUE 1111\n");
-  write_file("outer.h", "#include <value.h>\n");
-  Source source = cuda_file("k.cu", "#include \"outer.h\"\n");
-  source.include_folders = {"first"};
-  const auto toolchain = make_toolchain("nvrtc -Isecond");
-  EXPECT_CONTAINS(toolchain->build(source, sm_90, 300).ptx, "1111");
-  write_file("second/value.h", "#define VALUE 2222\n");
-  EXPECT_CONTAINS(toolchain->build(source, sm_90, 300).ptx, "2222");
-  write_file("first/value.h", "#define VALUE 3333\n");
-  EXPECT_CONTAINS(toolchain->build(source, sm_90, 300).ptx, "3333");
+TEST(Cuda, WithNoHostCompilerAFileGoesThroughNvrtc) {
+  const Variable no_gcc("NVCC_CCBIN", "/nowhere/g++");
+  const Source file = cuda_file("k.cu", "#define VALUE 1\n");
+  EXPECT_EQ(stages_of(build_with("ptxas", file)), "nvrtc ptxas");
+  EXPECT_TRUE(build_with("nvcc", file).could_not_run);
 }
 
-TEST(Cuda, AHeaderNamedByAMacroIsBuiltAgain) {
-  const Source source = cuda_file("k.cu", "#define NAME \"value.h\"\n#include NAME\n");
-  for (const char* value : {"1111", "2222"}) {
-    write_file("value.h", fmt::format("#define VALUE {}\n", value));
-    EXPECT_CONTAINS(build_with("nvrtc", source).ptx, value);
-  }
+TEST(Cuda, NvrtcTakesTheUsualHostHeaders) {
+  const std::string headers =
+      "#include <cfloat>\n#include <climits>\n#include <cmath>\n#include <cstddef>\n"
+      "#include <cstdint>\n#include <cstdio>\n#include <cstdlib>\n#include <cstring>\n"
+      "static_assert(UINT32_MAX == ~0U && INT64_MIN < 0 && INT_MAX == 0x7fffffff, \"\");\n"
+      "#define VALUE std::sqrt(out[0] * FLT_MIN) + std::size_t(1) + (out[1] < INFINITY)\n";
+  for (const char* more : {"", "#include <cooperative_groups.h>\n#include <cuda_fp16.h>\n"})
+    EXPECT_EQ(build_with("nvrtc", cuda_file("k.cu", headers + more)).error, "");
+  const Source wide = source_file("w.cu", "#include <cstdint>\n__global__ void k(int64_t) {}");
+  EXPECT_EQ(build_with("nvrtc", wide).entries, Names{"_Z1kl"});
+}
+
+TEST(Cuda, GencodeChoosesTheTarget) {
+  const auto one = make_toolchain("nvcc -gencode arch=compute_80,code=sm_86");
+  EXPECT_EQ(one->only_target(), Arch{86});
+  const Build build = build_with(
+      "nvcc -gencode=arch=compute_80,code=[sm_80,sm_90] -gencode arch=compute_120,code=sm_120",
+      cuda_file("k.cu", "#define VALUE __CUDA_ARCH__ + 7000\n"));
+  EXPECT_EQ(build.error, "");
+  EXPECT_CONTAINS(build.ptx, "7800");
 }
 
 TEST(Cuda, AHungNvrtcTimesOutAndTheNextBuildWorks) {

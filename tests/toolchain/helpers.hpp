@@ -1,12 +1,12 @@
 #pragma once
 
-#include <cstdlib>
-
 #include "base/cuda_tools.hpp"
 #include "support/support.hpp"
 #include "toolchain/toolchain.hpp"
 
 namespace workbench::toolchain {
+
+using test::Variable;
 
 inline constexpr Arch sm_90{90}, sm_120{120};
 
@@ -43,21 +43,5 @@ inline std::string stages_of(const Build& build) {
   for (const auto& stage : build.stages) names.push_back(stage.name);
   return join(names, " ");
 }
-
-// Sets a variable for the rest of the scope.
-class Variable {
- public:
-  Variable(const char* name, const std::string& value) : name_(name) {
-    if (const char* old = std::getenv(name)) old_ = old;
-    setenv(name, value.c_str(), 1);
-  }
-  Variable(const Variable&) = delete;
-  Variable& operator=(const Variable&) = delete;
-  ~Variable() { old_ ? setenv(name_, old_->c_str(), 1) : unsetenv(name_); }
-
- private:
-  const char* name_;
-  std::optional<std::string> old_;
-};
 
 }  // namespace workbench::toolchain

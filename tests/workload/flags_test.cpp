@@ -113,7 +113,7 @@ std::string as_seen(const Case& which) {
         const Buffer& buffer = which.buffers[*field.buffer];
         seen << " into " << numbers.emplace(*field.buffer, numbers.size()).first->second
              << name_of(buffer.role) << name_of(buffer.type) << buffer.is_unordered;
-        for (const int byte : initial_content(which, *field.buffer)) seen << ' ' << byte;
+        for (const int byte : initial_content(which, *field.buffer).whole()) seen << ' ' << byte;
       }
     }
   return seen.str();

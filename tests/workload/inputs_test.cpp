@@ -11,7 +11,7 @@ namespace {
 
 std::vector<u64> elements_of(const Case& which, std::size_t index) {
   const Buffer& buffer = which.buffers[index];
-  const Bytes bytes = initial_content(which, index);
+  const Bytes bytes = initial_content(which, index).whole();
   std::vector<u64> elements;
   for (u64 i = 0; i < buffer.count; ++i) elements.push_back(load(buffer.type, bytes, i));
   return elements;
@@ -91,7 +91,7 @@ TEST(Inputs, ASweepMeetsEvery16BitValueAtAnyStride) {
     for (const int shift : {0, 5, 16}) {
       std::vector<bool> seen(65536);
       for (which.seed = 0; which.seed <= stride * 65537 / count; ++which.seed) {
-        const Bytes bytes = initial_content(which, 0);
+        const Bytes bytes = initial_content(which, 0).whole();
         for (u64 i = 0; i < count; i += stride)
           seen[load(Type::u32, bytes, i) >> shift & 0xffff] = true;
       }
@@ -128,6 +128,22 @@ TEST(Inputs, AFloatPoisonIsNaN) {
   for (const Type type : {Type::e4m3, Type::e5m2, Type::f16, Type::bf16, Type::f32, Type::f64})
     for (const int which : {0, 1})
       EXPECT_TRUE(std::isnan(float_value(type, poison_bits(type, which))));
+}
+
+// The small one is made in order, and the large one a piece at a time, from anywhere.
+TEST(Inputs, ALargeBufferStartsAsASmallOneDoes) {
+  for (const std::string type : {"u8", "s16", "u32", "s64", "f32"})
+    for (const std::string range : {"", "~1..99"}) {
+      const auto content = [&](const char* count) {
+        return initial_content(case_of({"--arg", "in:" + type + count + range}), 0);
+      };
+      const Content large = content("[100000000]");
+      ASSERT_EQ(large.stored(), nullptr);
+      const Bytes small = content("[300000]").whole();
+      Bytes last(1001);
+      large.copy(small.size() - last.size(), last);
+      EXPECT_TRUE(text_of(small).ends_with(text_of(last))) << type << range;
+    }
 }
 
 }  // namespace
