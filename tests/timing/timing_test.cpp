@@ -51,7 +51,7 @@ struct NoisyDevice : device::Device, device::Stopwatch {
   const device::Info& info() override { return described; }
   Stopwatch* stopwatch() override { return this; }
   std::optional<std::string> cannot_run(Arch) override { return {}; }
-  device::KernelId load(ByteSpan, std::string_view) override { return {}; }
+  device::KernelId load(const cubin::Cubin&, const cubin::Kernel&) override { return {}; }
   device::Buffer allocate(u64, device::Guard, std::string_view) override { return {}; }
   void write(device::Buffer, ByteSpan) override {}
   Bytes read(device::Buffer) override { return {}; }
