@@ -164,6 +164,18 @@ ByteSpan inflate(const Image& image, Bytes& buffer) {
   return ByteSpan(buffer).first(size);
 }
 
+// An entry is padded to a multiple of 8 bytes. A cubin ends with one of its two tables.
+ByteSpan without_padding(ByteReader elf) {
+  constexpr u64 header_size = 64;
+  if (elf.bytes.size() < header_size) return elf.bytes;
+  const auto end_of_table = [&](u64 offset_at, u64 entry_size_at) {
+    return elf.read<u64>(offset_at) +
+           u64{elf.read<u16>(entry_size_at)} * elf.read<u16>(entry_size_at + 2);
+  };
+  const u64 end = std::max(end_of_table(32, 54), end_of_table(40, 58));
+  return end < elf.bytes.size() && elf.bytes.size() - end < 8 ? elf.bytes.first(end) : elf.bytes;
+}
+
 }  // namespace
 
 bool is_fatbin(ByteSpan bytes) { return text_of(bytes).starts_with(fatbin_magic); }
@@ -209,6 +221,7 @@ ByteReader load_image(const Image& image, Bytes& buffer) {
   if (image.bundle_size > 0)
     bytes = ByteReader{image.place, bytes}.slice(image.bundle_offset, image.size);
   if (image.kind == ImageKind::ptx) bytes = bytes.first(text_of(bytes).find_last_not_of('\0') + 1);
+  if (image.kind == ImageKind::cubin) bytes = without_padding({image.place, bytes});
   return {image.place, bytes};
 }
 

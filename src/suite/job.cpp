@@ -103,7 +103,7 @@ std::vector<Job> jobs_of(const Manifest& manifest, const Compilation& candidate,
   std::vector<Job> jobs;
   const auto entries = wanted_entries(manifest, candidate, settings);
   for (const auto& entry : entries) {
-    throw_if_interrupted();
+    if (!jobs.empty()) throw_if_interrupted();
     Job& job = jobs.emplace_back(start_job(manifest, candidate.arch));
     artifact::Record& record = job.record;
     record.entry = entry;

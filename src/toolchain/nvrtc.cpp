@@ -133,7 +133,7 @@ Words header_folders(const fs::path& library) {
 
 Words request_for(const Source& source, Arch arch, Until until, const Words& headers) {
   const std::string target = arch.name().substr(std::string_view("sm_").size());
-  Words request = {source.name, with_defines(source),
+  Words request = {(source.name.starts_with('-') ? "./" : "") + source.name, with_defines(source),
                    (until == Until::cubin ? "-arch=sm_" : "-arch=compute_") + target};
   if (source.line_info != LineInfo::none) request.emplace_back("-lineinfo");
   if (!source.path.empty()) request.push_back("-I" + (source.path.parent_path() / ".").string());

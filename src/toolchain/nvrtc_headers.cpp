@@ -57,12 +57,13 @@ std::string float_limits() {
 }
 
 std::string math() {
-  return define("INFINITY", "__builtin_huge_valf()") + define("NAN", "__builtin_nanf(\"\")") +
-         define("HUGE_VALF", "__builtin_huge_valf()") + define("HUGE_VAL", "__builtin_huge_val()") +
-         define("M_E", "2.718281828459045") + define("M_LN2", "0.6931471805599453") +
-         define("M_LOG2E", "1.4426950408889634") + define("M_PI", "3.141592653589793") +
-         define("M_2_SQRTPI", "1.1283791670955126") + define("M_SQRT2", "1.4142135623730951") +
-         define("M_SQRT1_2", "0.7071067811865476") +
+  return define("INFINITY", "__builtin_bit_cast(float, 0x7f800000)") +
+         define("NAN", "__builtin_bit_cast(float, 0x7fc00000)") +
+         define("HUGE_VALF", "__builtin_bit_cast(float, 0x7f800000)") +
+         define("HUGE_VAL", "((double)HUGE_VALF)") + define("M_E", "2.718281828459045") +
+         define("M_LN2", "0.6931471805599453") + define("M_LOG2E", "1.4426950408889634") +
+         define("M_PI", "3.141592653589793") + define("M_2_SQRTPI", "1.1283791670955126") +
+         define("M_SQRT2", "1.4142135623730951") + define("M_SQRT1_2", "0.7071067811865476") +
          into_std(
              "abs acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp "
              "exp2 expm1 fabs fdim floor fma fmax fmin fmod frexp hypot isfinite isinf isnan ldexp "

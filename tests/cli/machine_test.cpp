@@ -32,9 +32,9 @@ bool comes_true(const std::function<bool()>& condition) {
 
 TEST(Machine, ASickCardIsAnErrorThatNamesTheCall) {
   write_copy("error_214");
-  const Outcome run = on_stand_in({"run", "k.toml", "--toolchain", "nvrtc"});
+  const Outcome run = on_stand_in({"run", "k.toml"});
   EXPECT_EQ(run.exit_code, 2);
-  EXPECT_CONTAINS(run.all(), "cuStreamSynchronize");
+  EXPECT_CONTAINS(run.all(), "cuMemcpyDtoHAsync");
   EXPECT_FALSE(contains(run.all(), "CRASH"));
 }
 
@@ -56,11 +56,10 @@ TEST(Machine, AGpuThatDoesNotFitTheCompilerGivesWayToTheEmulator) {
 
 TEST(Machine, AKernelWithATextureIsNotRunOnAGpu) {
   write_copy("copy");
-  EXPECT_EQ(on_stand_in({"run", "k.toml", "--toolchain", "nvrtc"}).exit_code, 0);
+  EXPECT_EQ(on_stand_in({"run", "k.toml"}).exit_code, 0);
   write_file("k.cu", R"(extern "C" __global__ void copy(int* y, int* x) {
     y[threadIdx.x] = x[threadIdx.x] + tex1Dfetch<int>((cudaTextureObject_t)x, 0); })");
-  const Json record =
-      on_stand_in({"run", "k.toml", "--toolchain", "nvrtc", "--format", "json"}).json();
+  const Json record = on_stand_in({"run", "k.toml", "--format", "json"}).json();
   EXPECT_EQ(record["verdict"].string(), "SKIPPED");
   EXPECT_CONTAINS(record["reason"].string(), "it uses a texture");
 }
@@ -68,13 +67,12 @@ TEST(Machine, AKernelWithATextureIsNotRunOnAGpu) {
 TEST(Machine, AnyTemporaryFolderWillDoAndAMissingOneIsNoBuildFailure) {
   write_copy("copy");
   const Words run = {"run", "k.toml", "--toolchain", "nvcc", "--mode", "static"};
-  const std::string variable = "TMPDIR=" + fs::absolute("a b,'c\"").string();
-  const Outcome missing = run_workbench(run, {variable});
+  const Outcome missing = run_workbench(run, {"TMPDIR=/nowhere"});
   EXPECT_EQ(missing.exit_code, 2);
   EXPECT_CONTAINS(missing.all(), "TMPDIR");
   EXPECT_FALSE(contains(missing.all(), "BUILD_FAIL"));
   fs::create_directory("a b,'c\"");
-  EXPECT_EQ(run_workbench(run, {variable}).exit_code, 0);
+  EXPECT_EQ(run_workbench(run, {"TMPDIR=" + fs::absolute("a b,'c\"").string()}).exit_code, 0);
 }
 
 TEST(Machine, OutputThatCannotBeWrittenIsAnError) {

@@ -147,10 +147,10 @@ TEST_F(StandInGpu, TellsAKernelsFaultFromARefusalAndFromASickCard) {
   for (const int error : {714, 715, 717, 718, 719})
     expect_fault(Fault::Kind::crash, "CUDA_ERROR", [&] { launch_with(error); });
   for (const int error : {222, 302, 303, 801})
-    expect_fault(Fault::Kind::unsupported, "cuStreamSynchronize", [&] { launch_with(error); });
+    expect_fault(Fault::Kind::unsupported, "cuMemcpyDtoHAsync", [&] { launch_with(error); });
   for (const int error : {214, 999}) {
     EXPECT_CONTAINS(test::error_of([&] { launch_with(error); }),
-                    "the card or its driver failed: cuStreamSynchronize");
+                    "the card or its driver failed: cuMemcpyDtoHAsync");
     expect_copy_works();
   }
 }

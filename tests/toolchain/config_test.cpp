@@ -46,7 +46,7 @@ TEST(Config, ABuildIsReusedUntilAListedFileChanges) {
   EXPECT_EQ(calls(), 2);
 }
 
-TEST(Config, AFrontEndRunsOnceForTwoAssemblers) {
+TEST(Config, AFrontEndIsNeverCachedSinceItDoesNotSayWhatItRead) {
   const Variable cache("WORKBENCH_CACHE_DIR", "cache");
   write_program("front", "#!/bin/sh\necho run >> calls\ngrep -v '^#' \"$1\" > \"$2\"\n");
   write_file("workbench.toml",
@@ -55,7 +55,7 @@ TEST(Config, AFrontEndRunsOnceForTwoAssemblers) {
   const Source source = source_file("k.cu", ptx_header + ptx_kernel("k"));
   EXPECT_EQ(stages_of(build_with("front", source)), "front ptxas");
   EXPECT_EQ(build_with("front+ptxas -O0", source).error, "");
-  EXPECT_EQ(read_text("calls"), "run\n");
+  EXPECT_EQ(read_text("calls"), "run\nrun\n");
 }
 
 TEST(Config, MistakesNameTheLine) {
