@@ -109,7 +109,7 @@ def wall_times(options: argparse.Namespace) -> Rows:
         count = len(suite["kernels"])
         yield (
             f"suite, --mode {mode}",
-            f"{total:.2f} s for {count}: {total / count * 144:.2f} s a 144",
+            f"{total:.2f} s for {count}",
         )
     for label, cache in (("warm", []), ("cold", ["--cold"])):
         suite, _ = run(options, "--suite", "all", *single[2:], "--mode", "bench", *cache)
@@ -180,7 +180,8 @@ def triton(options: argparse.Namespace) -> Rows:
     package = importlib.util.find_spec("triton")
     if package is None or package.origin is None:
         sys.exit("the part `triton` needs Triton: pip install triton")
-    its_ptxas = Path(package.origin).parent / "backends/nvidia/bin/ptxas"
+    # Where there are two, the last by name is the newer, which takes all that the other does.
+    its_ptxas = max(Path(package.origin).parent.glob("backends/nvidia/bin/ptxas*"))
     capability = output_of("nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader")
     sm = capability.split()[0].replace(".", "")
     kernels = json.loads(output_of(sys.executable, PARTS_FOLDER / "triton_kernels.py", ".", sm))

@@ -3,7 +3,7 @@
 
     ./dev build && bench/scale.py [--peer ANOTHER_WORKBENCH]
 
-Everything runs on the emulator, after a first run has filled the cache. It needs 3 GB of memory.
+Everything runs on the emulator, after a first run has filled the cache. It needs 4 GB of memory.
 """
 
 import argparse
@@ -42,21 +42,22 @@ class Cost:
 def workloads(folder: Path) -> Iterator[tuple[str, list[str]]]:
     """Each with the arguments of `run`."""
 
-    def run(kernels: int, threads: int, output: str, given: str) -> list[str]:
-        source = folder / f"{kernels}.ptx"
-        source.write_text(HEADER + "".join(KERNEL.format(n + 1) for n in range(kernels)))
+    def source(kernels: int) -> str:
+        file = folder / f"{kernels}.ptx"
+        file.write_text(HEADER + "".join(KERNEL.format(n + 1) for n in range(kernels)))
+        return str(file)
+
+    def run(threads: int, output: str, given: str) -> list[str]:
         launch = ["--grid", str(threads // 256), "--block", "256"]
-        return [str(source), *launch, "--arg", f"out:{output}", "--arg", f"in:{given}"]
+        return [source(1), *launch, "--arg", f"out:{output}", "--arg", f"in:{given}"]
 
     for kernels in (500, 5000):
-        yield f"{kernels:,} kernels", run(kernels, 256, "u32[256]", "u32[256]")
-    for kernels in (500, 5000):
-        yield f"{kernels:,} kernels, inferred", [str(folder / f"{kernels}.ptx")]
+        yield f"{kernels:,} kernels, inferred", [source(kernels)]
     words = 250_000_128
     for kind in ("f32", "u32"):
-        yield f"two 1 GB buffers of {kind}", run(1, words, *[f"{kind}[{words}]"] * 2)
+        yield f"two 1 GB buffers of {kind}", run(words, *[f"{kind}[{words}]"] * 2)
     for kind in ("f32", "u32"):
-        yield f"8 KiB of a 2 GiB {kind} input", run(1, 2048, f"{kind}[2048]", f"{kind}[{2**29}]")
+        yield f"8 KiB of a 2 GiB {kind} input", run(2048, f"{kind}[2048]", f"{kind}[{2**29}]")
 
 
 def measure(program: Path, words: list[str], folder: Path, stop_after: float) -> Cost:

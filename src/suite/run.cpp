@@ -113,7 +113,9 @@ Result run_kernels(const std::vector<workload::Manifest>& manifests, const Setti
     if (settings.runs()) prefetch_for_emulator(jobs, devices);
     check_jobs(jobs, waiting, devices, settings, result);
   } catch (const Interrupted&) {
-    // What has finished is kept.
+    // What has finished is kept. In static mode, that is all that was built.
+    for (std::size_t i = 0; i < jobs.size() && !settings.runs(); ++i)
+      if (waiting[i]) waiting[i] = prepare(jobs[i], settings, devices);
   }
   result.check_ms = (now_s() - built_s) * 1000;
   result.run.partial = interrupted();
