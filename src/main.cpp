@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <fmt/core.h>
 
 #include "base/error.hpp"
@@ -9,6 +10,9 @@
 
 int main(int argc, char** argv) {
   using namespace workbench;
+  // A closed stream's number must not go to a file of ours. Writing to it still fails.
+  for (int stream = 0; stream <= 2; ++stream)
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY);
   try {
     janitor::enable();
     const int code = cli::dispatch({argv + 1, argv + argc});

@@ -81,8 +81,10 @@ struct Judge {
       if (lost_its_check(old->record, record)) ++self_checked;
     }
     if (is_failure(record.verdict) && (old == nullptr || is_failure(old->record.verdict))) return;
-    (old != nullptr && has_result(*old, now) ? result.compared : result.unchecked)
-        .push_back(record.kernel);
+    if (old != nullptr && has_result(*old, now))
+      result.compared.push_back(record.kernel);
+    else if (result.regressions.empty() || result.regressions.back().kernel != record.kernel)
+      result.unchecked.push_back(record.kernel);
   }
 
   // A static run asks for counts alone. In any other, a kernel that did not run has not passed.
@@ -97,11 +99,13 @@ struct Judge {
   // What passes the gate, but should not pass unseen.
   void add_caveats() {
     std::vector<std::string>& caveats = result.caveats;
-    if (fs::equivalent(baseline.path, latest.path))
+    if (latest.timestamp == baseline.timestamp &&
+        trim(read_text(baseline.path)) == trim(read_text(latest.path)))
       caveats.emplace_back("the latest run is the baseline itself");
     if (latest.timestamp < baseline.timestamp)
       caveats.emplace_back("the run that was judged is older than the baseline");
-    if (latest.mode == "static")
+    result.is_static = latest.mode == "static";
+    if (result.is_static)
       caveats.emplace_back("the run is static: no kernel ran, and only counts were compared");
     if (doubtful_times > 0)
       caveats.push_back(fmt::format("{} read over {}% slower, but within the noise between runs",

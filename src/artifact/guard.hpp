@@ -34,6 +34,7 @@ struct GuardResult {
   std::vector<std::string> still_failing;  // as in the baseline
   std::vector<std::string> unchecked;      // new, skipped, or with no counts
   std::vector<std::string> caveats;
+  bool is_static = false;  // no kernel ran
 };
 
 GuardResult guard(const Artifact& baseline, const Artifact& latest, const Tolerance& tolerance);

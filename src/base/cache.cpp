@@ -27,6 +27,9 @@ fs::path cache_folder() {
 
 namespace {
 
+// The cache's folder is the user's choice, and may hold other things.
+fs::path entries_folder() { return cache_folder() / "workbench-entries"; }
+
 // An entry is the value, then this. A file under another entry's name is then a miss.
 std::string seal(std::string_view kind, std::string_view key, ByteSpan value) {
   return Hasher().add(kind).add(key).add(value).hex();
@@ -45,18 +48,12 @@ u64 room_taken(u64 size) {
   return (size + block - 1) / block * block;
 }
 
-// The folder is the user's choice, so nothing is touched that is not named as an entry is.
-bool is_entry(const fs::path& file) {
-  const std::string name = file.filename();
-  return name.size() == hash_digits && name.find_first_not_of("0123456789abcdef") == name.npos;
-}
-
 void trim(const fs::path& folder, u64 limit) {
   std::multimap<s64, std::pair<fs::path, u64>, std::greater<>> newest_first;
   std::error_code ignored;
   for (const auto& kind : fs::directory_iterator(folder, ignored))
     for (const auto& file : fs::directory_iterator(kind, ignored))
-      if (struct stat status = {}; is_entry(file) && lstat(file.path().c_str(), &status) == 0)
+      if (struct stat status = {}; lstat(file.path().c_str(), &status) == 0)
         newest_first.emplace(status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec,
                              std::pair(file.path(), room_taken(status.st_size)));
   for (u64 total = 0; const auto& [time, entry] : newest_first)
@@ -78,7 +75,7 @@ void count_addition(const fs::path& folder, u64 size) {
 }  // namespace
 
 std::optional<Bytes> cache_get(std::string_view kind, std::string_view key) {
-  const fs::path path = cache_folder() / kind / key;
+  const fs::path path = entries_folder() / kind / key;
   if (access(path.c_str(), R_OK) != 0) return std::nullopt;
   try {
     Bytes entry = read_file(path);
@@ -96,8 +93,8 @@ std::optional<Bytes> cache_get(std::string_view kind, std::string_view key) {
 void cache_put(std::string_view kind, std::string_view key, ByteSpan value) {
   const std::string entry = std::string(text_of(value)) + seal(kind, key, value);
   try {
-    write_file(cache_folder() / kind / key, entry);
-    count_addition(cache_folder(), entry.size());
+    write_file(entries_folder() / kind / key, entry);
+    count_addition(entries_folder(), entry.size());
   } catch (const std::runtime_error&) {
     return;  // The next run computes it again.
   }

@@ -65,12 +65,22 @@ struct Writer
 };
 // NOLINTEND(readability-identifier-naming)
 
+// Python escapes DEL too, and writes its digits in lower case.
+std::string with_pythons_escapes(std::string text) {
+  for (auto at = text.find('\\'); at != text.npos; at = text.find('\\', at + 2))
+    for (std::size_t digit = at + 2; text[at + 1] == 'u' && digit < at + 6; ++digit)
+      text[digit] = static_cast<char>(std::tolower(text[digit]));
+  for (auto at = text.find('\x7f'); at != text.npos; at = text.find('\x7f', at))
+    text.replace(at, 1, "\\u007f");
+  return text;
+}
+
 std::string write(const Value& value, unsigned indent) {
   rapidjson::StringBuffer buffer;
   Writer writer(buffer);
   writer.SetIndent(' ', indent);
   value.Accept(writer);
-  return {buffer.GetString(), buffer.GetSize()};
+  return with_pythons_escapes({buffer.GetString(), buffer.GetSize()});
 }
 
 }  // namespace

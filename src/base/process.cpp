@@ -91,6 +91,9 @@ int spawn(const Command& command, const std::vector<int>& descriptors) {
   for (const auto& word : command.arguments) arguments.push_back(const_cast<char*>(word.c_str()));
   arguments.push_back(nullptr);
   const std::vector<char*> environment = environment_with(command.environment);
+  // execvpe would hand a binary for another CPU to the shell.
+  const std::string& name = command.arguments[0];
+  const fs::path program = contains(name, "/") ? fs::path(name) : find_program(name).value_or("");
 
   // posix_spawn cannot set the folder before glibc 2.29. Like it, the child borrows our memory
   // until it executes the program, and so makes nothing but system calls.
@@ -99,7 +102,7 @@ int spawn(const Command& command, const std::vector<int>& descriptors) {
   const int pid = vfork();
   if (pid == 0) {
     if (enter(command.folder, descriptors))
-      execvpe(arguments[0], arguments.data(), environment.data());
+      execve(program.c_str(), arguments.data(), environment.data());
     error = errno;
     _exit(1);
   }

@@ -55,23 +55,29 @@ const Toml& expect(const Toml& value, Toml::Kind kind, std::string_view what,
 // key lies on one line, with no comma or equals sign between its parts unless that is in quotes.
 void check_key_lengths(std::string_view text, std::string_view file) {
   constexpr int most_parts = 100;
-  for (int number = 1; const std::string_view line : split(text, '\n')) {
-    char quote = 0;
-    int parts = 1;
-    for (std::size_t at = 0; at < line.size() && parts <= most_parts; ++at) {
-      const char letter = line[at];
-      if (quote == '"' && letter == '\\') ++at;
-      if (letter == quote || (quote == 0 && (letter == '"' || letter == '\''))) quote ^= letter;
-      if (quote != 0) continue;
-      if (letter == '#') break;
-      if (letter == ',' || letter == '=') parts = 1;
-      if (letter == '.' && at > 0 && line[at - 1] != '.' && line.substr(at, 2) != "..") ++parts;
-    }
-    if (parts > most_parts)
-      throw Error(fmt::format("{}:{}", file, number),
+  std::string_view quote;  // that which opened the current string
+  int parts = 1;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const std::string_view rest = text.substr(at);
+    if (quote.starts_with('"') && rest[0] == '\\') {
+      ++at;
+    } else if (!quote.empty()) {
+      if (!rest.starts_with(quote)) continue;
+      // The text of a long string may itself end with quotes.
+      if (quote.size() > 1) at += std::min(rest.find_first_not_of(quote[0]), rest.size()) - 1;
+      quote = {};
+    } else if (rest[0] == '"' || rest[0] == '\'') {
+      quote = rest.substr(0, rest.starts_with(std::string(3, rest[0])) ? 3 : 1);
+      at += quote.size() - 1;
+    } else if (rest[0] == '#') {
+      at += std::min(rest.find('\n'), rest.size()) - 1;
+    } else if (contains("\n,=", rest.substr(0, 1))) {
+      parts = 1;
+    } else if (rest[0] == '.' && ++parts > most_parts) {
+      throw Error(fmt::format("{}:{}", file, 1 + std::ranges::count(text.substr(0, at), '\n')),
                   fmt::format("a key has more than {} parts", most_parts),
                   "check that this is the right file");
-    ++number;
+    }
   }
 }
 

@@ -115,6 +115,7 @@ Format CommandLine::parse() {
     app.parse(std::vector<std::string>(words_.rbegin(), words_.rend()));
   } catch (const CLI::CallForHelp&) {
     say("{}", app.help());
+    finish_output();
     throw HelpShown{};
   } catch (const CLI::ParseError& error) {
     fail(error.what());

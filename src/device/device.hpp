@@ -146,6 +146,8 @@ class Device {
   virtual void fill(Buffer buffer, const Content& content);
   virtual std::optional<u64> first_change(Buffer buffer, const Content& content);
   virtual Bytes take(Buffer buffer) { return read(buffer); }
+  // No more of its bytes than this have been read by a kernel since it was filled.
+  virtual u64 most_touched(Buffer buffer) { return buffer.size; }
   // Runs the launches one after another, and waits for the last.
   virtual void run(std::span<const Launch> launches, double timeout_s) = 0;
   // Frees every kernel and buffer.

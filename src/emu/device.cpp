@@ -58,6 +58,11 @@ class Emulator final : public device::Device {
     return paged != nullptr ? paged->take() : read(buffer);
   }
 
+  u64 most_touched(device::Buffer buffer) override {
+    const PagedBuffer* paged = paged_at(buffer);
+    return paged != nullptr ? paged->most_touched() : buffer.size;
+  }
+
   void run(std::span<const device::Launch> launches, double timeout_s) override {
     const double deadline_s = now_s() + timeout_s - memory_.fetching_s();
     resetting_on_fault([&] {

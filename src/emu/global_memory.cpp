@@ -21,6 +21,7 @@ u64 GlobalMemory::allocate(u64 size, std::string_view label, bool is_paged) {
         fmt::format("{} needs {} bytes, and the emulator can give it {}", label, size, room));
   allocations_.push_back({Bytes(is_paged ? 0 : size), std::string(label),
                           is_paged ? std::make_shared<PagedBuffer>(size) : nullptr});
+  if (is_paged) paged_.push_back(allocations_.back().paged);
   used_bytes_ += size;
   return address_of(allocations_.size() - 1);
 }
@@ -42,7 +43,7 @@ u8* GlobalMemory::find(u64 address, u64 size) {
 
 double GlobalMemory::fetching_s() const {
   double sum = 0;
-  for (const Allocation& each : allocations_) sum += each.paged ? each.paged->fetching_s() : 0;
+  for (const auto& paged : paged_) sum += paged->fetching_s();
   return sum;
 }
 

@@ -64,6 +64,7 @@ class GlobalMemory {
   static u64 address_of(u64 index) { return (first_high_word + index * spacing) << 32 | start; }
 
   std::vector<Allocation> allocations_;
+  std::vector<std::shared_ptr<const PagedBuffer>> paged_;  // those among them
   u64 used_bytes_ = 0;
 };
 

@@ -39,6 +39,7 @@ class PagedBuffer {
   void fill(const device::Content& content);
   std::optional<u64> first_change() const;
   Bytes take();
+  u64 most_touched() const { return std::min(size_, (is_ready_.size() - missing_) * piece_bytes); }
 
  private:
   static constexpr u64 piece_bytes = device::Content::piece_bytes;

@@ -46,7 +46,9 @@ Fault fault_for(Result result, const char* symbol) {
     case Result::launch_timeout: return {Fault::Kind::timeout, "the display's watchdog ended it"};
     case Result::invalid_image:
     case Result::no_binary_for_gpu:
+    case Result::invalid_ptx:
     case Result::unsupported_ptx_version:
+    case Result::invalid_source:
     case Result::shared_object_symbol_not_found:
     case Result::shared_object_init_failed:
       return {Fault::Kind::unsupported, fmt::format("driver {} does not accept the cubin: {}: {}",

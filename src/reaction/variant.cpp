@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "base/error.hpp"
 #include "base/parallel.hpp"
 
 namespace workbench::reaction {
@@ -28,6 +29,8 @@ Kernel build_kernel(Generated generated, const toolchain::Toolchain& toolchain, 
   kernel.module = std::make_shared<verify::Module>(toolchain.build(kernel.source, arch, timeout_s),
                                                    kernel.source);
   kernel.error = kernel.module->build.error;
+  if (kernel.module->build.could_not_run)
+    throw Error(toolchain.name(), kernel.error, "see `workbench doctor`");
   if (kernel.error.empty() && kernel.program().kernel == nullptr)
     kernel.error =
         fmt::format("{} wrote a cubin without '{}'", toolchain.name(), kernel.generated.entry);

@@ -142,7 +142,9 @@ std::string guard_junit(const GuardResult& result) {
     failures[found.kernel].push_back(fmt::format("{}: {}", label_of(found.kind), found.detail));
 
   std::map<std::string, std::string> cases;
-  for (const auto& kernel : result.compared) cases[kernel] = "";
+  for (const auto& kernel : result.compared)
+    cases[kernel] =
+        result.is_static ? R"(<skipped message="not run; its counts have not grown"/>)" : "";
   for (const auto& kernel : result.unchecked)
     cases[kernel] = R"(<skipped message="new, or nothing to compare"/>)";
   for (const auto& kernel : result.still_failing)

@@ -315,7 +315,7 @@ StressResult run_stress(std::vector<workload::Manifest> manifests, const StressS
   make_folder(settings.folder);
   Devices devices(settings.run.device, settings.gpu_index);
   const Toolchains toolchains(settings.run);
-  devices.expect_code_from(toolchains.cuda_releases());
+  devices.expect_code_from(toolchains.cuda_releases(manifests));
   if (const auto absence = devices.why_no_gpu(); absence && settings.run.device == "gpu")
     throw Error("stress", "there is no GPU: " + *absence,
                 "check it with nvidia-smi, or use --device emu");

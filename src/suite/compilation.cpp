@@ -55,6 +55,19 @@ void Compilation::build(const std::string& entry) {
   toolchain::Source named = *source;
   named.entry = wanted = entry;
   module = std::make_shared<Module>(toolchain->build(named, arch, timeout_s), *source);
+  stand_in = std::make_shared<StandIn>();
+}
+
+Compilation Compilation::for_emulator() const {
+  Compilation other = *this;
+  other.arch = {90};
+  const std::lock_guard lock(stand_in->mutex);
+  if (!stand_in->module) {
+    other.build(wanted);
+    stand_in->module = other.module;
+  }
+  other.module = stand_in->module;
+  return other;
 }
 
 std::shared_ptr<const Module> Compilation::module_for(const std::string& entry) const {
@@ -77,7 +90,8 @@ void Compilation::locate(artifact::Finding& finding, const verify::Program& prog
   toolchain::Source named = *source;
   named.entry = program.module == module ? wanted : std::string(program.kernel->name);
   const toolchain::LineTable lines =
-      find_lines(*toolchain, named, arch, program.module->build, program.kernel->name, timeout_s);
+      find_lines(*toolchain, named, arch, program.module->build, program.kernel->name, timeout_s,
+                 program.module->lined);
   for (auto* site : {&finding.site, &finding.other})
     if (*site) (*site)->source = to_source_line(lines.at((*site)->offset));
   if (!finding.site || finding.site->source.file.empty())

@@ -13,9 +13,16 @@ struct Compilation {
   double timeout_s = 0;
   std::string wanted;  // the entry as the user named it, which may call for a template's instance
   std::shared_ptr<const verify::Module> module;
+  struct StandIn {
+    std::mutex mutex;
+    std::shared_ptr<const verify::Module> module;
+  };
+  std::shared_ptr<StandIn> stand_in;
 
   // Sets `wanted` and `module`.
   void build(const std::string& entry);
+  // The same source for sm_90. It is built once for all the copies of this.
+  Compilation for_emulator() const;
 
   const std::vector<std::string>& entries() const { return module->build.entries; }
   // The mangled name. Throws an Error where that names no kernel, or several.

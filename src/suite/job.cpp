@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <atomic>
 #include <map>
+#include <set>
 
 #include "base/error.hpp"
 #include "base/interrupt.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "cubin/names.hpp"
+#include "cubin/notes.hpp"
 #include "ptx/text.hpp"
 
 namespace workbench::suite {
@@ -28,6 +30,19 @@ std::vector<std::string> wanted_entries(const Manifest& manifest, const Compilat
     throw Error(manifest.source.name, fmt::format("it has {} kernels", entries.size()),
                 "name one as the entry: " + join(short_names(entries), ", "));
   return entries;
+}
+
+// Whether each __global__ stands in a declaration that has `template <`.
+bool has_only_templates(std::string_view text) {
+  constexpr std::string_view keyword = "template";
+  for (auto at = text.find("__global__"); at != text.npos; at = text.find("__global__", at + 1)) {
+    const std::size_t start = text.find_last_of(";{}", at) + 1;
+    const std::string_view head = text.substr(start, at - start);
+    const auto found = head.rfind(keyword);
+    if (found == head.npos || !trim(head.substr(found + keyword.size())).starts_with('<'))
+      return false;
+  }
+  return true;
 }
 
 void add_baseline(Job& job, const Compilation& baseline, const Settings& settings, bool is_alone) {
@@ -96,7 +111,7 @@ std::vector<Job> jobs_of(const Manifest& manifest, const Compilation& candidate,
   const toolchain::Build& build = candidate.module->build;
   const bool declares_kernel = contains(candidate.source->content, "__global__");
   const bool is_bystander = manifest.is_bare_file && manifest.entry.empty() &&
-                            contains(candidate.source->content, "template");
+                            has_only_templates(candidate.source->content);
   if (build.has_no_kernel && candidate.entries().empty() && (!declares_kernel || is_bystander))
     return {job_not_run(manifest, candidate.arch,
                         declares_kernel ? build.error : "the file defines no kernel")};
@@ -156,8 +171,23 @@ Toolchains::Toolchains(const Settings& settings)
   baseline = is_same ? candidate : toolchain::make_toolchain(settings.compare);
 }
 
-std::vector<std::string> Toolchains::cuda_releases() const {
-  return {candidate->cuda_release(), baseline ? baseline->cuda_release() : ""};
+std::vector<std::string> Toolchains::cuda_releases(std::span<const Manifest> manifests,
+                                                   const Source* baseline_source) const {
+  std::set<std::string> releases;
+  const auto add = [&](const toolchain::Toolchain& chain, const Source* source) {
+    if (source == nullptr || source->kind != Source::Kind::cubin) {
+      releases.insert(chain.cuda_release());
+    } else if (const u32 version = cubin::toolkit_version(
+                   cubin::parse_cubin_elf({source->name, bytes_of(source->content)}))) {
+      releases.insert(fmt::format("{}.{}", version / 10, version % 10));
+    }
+  };
+  for (std::size_t i = 0; i < std::max<std::size_t>(manifests.size(), 1); ++i) {
+    const Source* source = manifests.empty() ? nullptr : &manifests[i].source;
+    add(*candidate, source);
+    if (baseline) add(*baseline, baseline_source != nullptr ? baseline_source : source);
+  }
+  return {releases.begin(), releases.end()};
 }
 
 Arch choose_arch(const Source& source, const Toolchains& toolchains, const Settings& settings,

@@ -22,7 +22,9 @@ struct Toolchains {
   // Throws an Error where one is unknown or not installed.
   explicit Toolchains(const Settings& settings);
 
-  std::vector<std::string> cuda_releases() const;
+  // Those that the code will come from. A cubin among the sources brings its own.
+  std::vector<std::string> cuda_releases(std::span<const workload::Manifest> manifests = {},
+                                         const toolchain::Source* baseline_source = nullptr) const;
 
   std::shared_ptr<const toolchain::Toolchain> candidate, baseline;  // the second may be null
 };

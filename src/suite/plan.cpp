@@ -22,9 +22,7 @@ infer::Kernel kernel_for_inference(const Program& program, const Compilation& co
                                    const GeometryChoice& given) {
   infer::Kernel kernel{program, signature_of(program, compilation), given};
   if (!emu::open_device()->cannot_run(compilation.arch)) return kernel;
-  Compilation stand_in = compilation;
-  stand_in.arch = {90};
-  stand_in.build(compilation.wanted);
+  const Compilation stand_in = compilation.for_emulator();
   std::string error;
   if (const auto other = stand_in.program(std::string(program.kernel->name), error))
     kernel.program = verify::with_surveyor(*other);

@@ -96,7 +96,8 @@ Result run_kernels(const std::vector<workload::Manifest>& manifests, const Setti
   const DeferInterrupts deferral;
   Devices devices(settings.runs() || !settings.arch ? settings.device : "emu");
   const Toolchains toolchains(settings);
-  devices.expect_code_from(toolchains.cuda_releases());
+  devices.expect_code_from(toolchains.cuda_releases(
+      manifests, settings.baseline.source ? &*settings.baseline.source : nullptr));
   std::vector<Job> jobs = build_jobs(manifests, toolchains, settings, devices);
 
   const double built_s = now_s();

@@ -2,9 +2,22 @@
 
 #include "base/cuda_tools.hpp"
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "toolchain/compilers.hpp"
 
 namespace workbench::toolchain {
+namespace {
+
+// nvcc might have had the header that NVRTC lacks.
+Product with_advice(Product failure) {
+  if (failure.has_no_kernel) return failure;
+  failure.error +=
+      "\nNVRTC was used for want of nvcc or g++; install them if it needs the host's headers";
+  failure.could_not_run |= contains(failure.error, "open source file");
+  return failure;
+}
+
+}  // namespace
 
 DefaultFrontEnd::DefaultFrontEnd() {
   auto program = find_cuda_tool("nvcc");
@@ -22,7 +35,8 @@ Product DefaultFrontEnd::compile(const Source& source, Arch arch, double timeout
   const auto has_nvcc = [&] { return nvcc_ && !lacks_host_compiler(*nvcc_); };
   if (nvrtc_ && (source.path.empty() || !has_nvcc())) {
     Product product = run_step(*nvrtc_, source, arch, timeout_s);
-    if (product.error.empty() || product.timed_out || !has_nvcc()) return product;
+    if (product.error.empty() || product.timed_out) return product;
+    if (!has_nvcc()) return with_advice(std::move(product));
   }
   return run_step(*nvcc_, source, arch, timeout_s);
 }

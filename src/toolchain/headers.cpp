@@ -59,17 +59,11 @@ Names searched_folders(const Source& source, const Words& command) {
 }
 
 // All that an #include could have said to reach them.
-Names names_of(const Words& headers, const Names& folders) {
+Names names_of(const Words& headers) {
   Names names;
-  for (const auto& header : headers) {
-    names.insert(header.substr(folder_of(header).size()));
-    for (const auto& folder : folders)
-      if (header.starts_with(folder)) names.insert(header.substr(folder.size()));
-    for (const std::string_view base : {"/include/", "/./"})
-      if (const auto at = header.rfind(base); at != std::string::npos)
-        names.insert(header.substr(at + base.size()));
-  }
-  std::erase_if(names, [](const std::string& name) { return name.starts_with('/'); });
+  for (const auto& header : headers)
+    for (std::size_t at = 0; at < header.size(); ++at)
+      if (header[at] != '/' && (at == 0 || header[at - 1] == '/')) names.insert(header.substr(at));
   return names;
 }
 
@@ -114,7 +108,7 @@ std::optional<std::string> stamp_of_headers(const Words& headers, const Source& 
   } catch (const Error&) {
     return std::nullopt;
   }
-  const Names names = names_of(headers, folders);
+  const Names names = names_of(headers);
   for (const auto& folder : folders)
     for (const auto& name : names)
       if (const std::string path = folder + name; access(path.c_str(), F_OK) == 0) stamp.add(path);

@@ -49,8 +49,7 @@ class LineFinder {
   bool found_any() const { return !ranges_.empty(); }
 
   // Adds the lines that this build of the kernel has for instructions that have none yet.
-  void add(ByteSpan bytes) {
-    const cubin::Cubin cubin = cubin::parse_cubin({source_.name, bytes});
+  void add(const cubin::Cubin& cubin) {
     const cubin::Kernel* kernel = same_kernel(cubin, checked_.name);
     if (kernel == nullptr) return;
     add(source_ranges(read_debug_lines(cubin, *kernel, cubin::LinesOf::source)), *kernel);
@@ -108,17 +107,22 @@ class LineFinder {
   std::optional<Line> start_;
 };
 
-LineTable read_lines(const Toolchain& toolchain, Source source, Arch arch, const Build& build,
-                     std::string_view entry, double timeout_s) {
-  const cubin::Cubin checked = cubin::parse_cubin({source.name, build.cubin});
-  LineFinder finder(source, cubin::find_kernel(checked, entry));
-  finder.add(build.cubin);
+LineTable read_lines(const Toolchain& toolchain, const Source& source, Arch arch,
+                     const Build& build, std::string_view entry, double timeout_s,
+                     LinedCubins& cubins) {
+  const cubin::Cubin& checked = *cubins.get(LineInfo::none, [&] { return build.cubin; });
+  const cubin::Kernel* kernel = kernel_with_symbol(checked, entry);
+  LineFinder finder(source, kernel != nullptr ? *kernel : cubin::find_kernel(checked, entry));
+  finder.add(checked);
   if (finder.found_any() || source.kind == Source::Kind::cubin) return finder.table();
 
   const auto add_build = [&](LineInfo wanted) {
-    source.line_info = wanted;
-    if (const Build again = toolchain.build(source, arch, timeout_s); again.ok())
-      finder.add(again.cubin);
+    const cubin::Cubin* again = cubins.get(wanted, [&] {
+      Source lined = source;
+      lined.line_info = wanted;
+      return toolchain.build(lined, arch, timeout_s).cubin;
+    });
+    if (again != nullptr) finder.add(*again);
   };
   add_build(LineInfo::inlined);
   // clang does not say where code was inlined, so lines in its own headers lead nowhere.
@@ -195,11 +199,22 @@ std::optional<Line> LineTable::at(u32 offset) const {
   return std::prev(next)->line;
 }
 
+const cubin::Cubin* LinedCubins::get(LineInfo kind, const std::function<Bytes()>& make) {
+  const std::lock_guard lock(mutex_);
+  if (!made_.contains(kind)) {
+    Parsed parsed{make()};
+    if (!parsed.bytes.empty()) parsed.cubin = cubin::parse_cubin({"the cubin", parsed.bytes});
+    made_.emplace(kind, std::move(parsed));
+  }
+  return made_[kind].bytes.empty() ? nullptr : &made_[kind].cubin;
+}
+
 LineTable find_lines(const Toolchain& toolchain, const Source& source, Arch arch,
-                     const Build& build, std::string_view entry, double timeout_s) {
+                     const Build& build, std::string_view entry, double timeout_s,
+                     LinedCubins& cubins) {
   LineTable table;
   try {
-    if (build.ok()) table = read_lines(toolchain, source, arch, build, entry, timeout_s);
+    if (build.ok()) table = read_lines(toolchain, source, arch, build, entry, timeout_s, cubins);
   } catch (const Error&) {
     table = {};  // a damaged line table must not cost the finding that it was to explain
   }

@@ -1,9 +1,13 @@
 #pragma once
 
+#include <functional>
+#include <map>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "cubin/cubin.hpp"
 #include "toolchain/toolchain.hpp"
 
 namespace workbench::toolchain {
@@ -26,10 +30,27 @@ struct LineTable {
   std::optional<Line> at(u32 offset) const;
 };
 
+// The cubins in which `find_lines` looks, kept so that all the kernels of one build share them.
+class LinedCubins {
+ public:
+  // Made once, whichever thread asks. Null where `make` gives no bytes.
+  const cubin::Cubin* get(LineInfo kind, const std::function<Bytes()>& make);
+
+ private:
+  struct Parsed {
+    Bytes bytes;
+    cubin::Cubin cubin;
+  };
+
+  std::mutex mutex_;
+  std::map<LineInfo, Parsed> made_;
+};
+
 // Builds the source once more with line information, and takes the lines only where that leaves the
 // code of `build` as it is. Code that was inlined from a system header has the line of its call.
 LineTable find_lines(const Toolchain& toolchain, const Source& source, Arch arch,
-                     const Build& build, std::string_view entry, double timeout_s);
+                     const Build& build, std::string_view entry, double timeout_s,
+                     LinedCubins& cubins);
 
 // The line that a failed build's message points at.
 std::optional<Line> line_of_error(const Source& source, const Build& build);

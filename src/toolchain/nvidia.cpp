@@ -116,7 +116,9 @@ Product run_nvcc(const Step& step, const Source& source, Arch arch, double timeo
   words.insert(words.end(), {"-o", scratch.output(), scratch.input()});
   Product product = scratch.run("nvcc", to_cubin, {.arguments = words, .timeout_s = timeout_s});
   if (to_cubin) product.ptx = read_output(scratch.folder() / "kernel.ptx");
-  product.could_not_run |= contains(product.error, "unsupported GNU version");
+  // These are about its installation or its flags.
+  product.could_not_run |=
+      contains(product.error, "unsupported GNU version") || contains(product.error, "nvcc fatal");
   return product;
 }
 

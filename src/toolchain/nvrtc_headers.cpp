@@ -74,15 +74,17 @@ std::string math() {
 }  // namespace
 
 std::vector<Header> stand_in_headers(bool long_long) {
-  const Header of_c[] = {{"stdint", stdint(long_long)},
-                         {"stddef", into_std("size_t ptrdiff_t")},
-                         {"limits", limits()},
-                         {"float", float_limits()},
-                         {"math", math()},
-                         {"stdio", into_std("printf")},
-                         {"stdlib", into_std("abs malloc free")},
-                         {"string", into_std("memcpy memset")},
-                         {"assert", ""}};
+  const Header of_c[] = {
+      {"stdint", stdint(long_long)},
+      {"stddef", into_std("size_t ptrdiff_t") +
+                     define("offsetof(type, field)", "((size_t)__INTADDR__(&((type*)0)->field))")},
+      {"limits", limits()},
+      {"float", float_limits()},
+      {"math", math()},
+      {"stdio", into_std("printf")},
+      {"stdlib", into_std("abs malloc free")},
+      {"string", into_std("memcpy memset")},
+      {"assert", ""}};
   std::vector<Header> headers;
   for (const auto& [name, text] : of_c) {
     headers.push_back({name + ".h", "#pragma once\n" + text});

@@ -73,11 +73,14 @@ PythonCompiler python_compiler(const StackPart& part, std::string_view settings_
   const std::set<fs::path> parts = python_parts(checkout);
   for (const auto& each : parts) identity.add(each.filename().string()).add(hash_tree(each));
   const std::string code = code_that_reads_variables(parts);
-  const Variables variables = variables_where([&](std::string_view variable) {
+  Variables variables = variables_where([&](std::string_view variable) {
     return variable.starts_with(settings_prefix) ||
            (variable.size() > 1 && (contains(code, fmt::format("'{}'", variable)) ||
                                     contains(code, fmt::format("\"{}\"", variable))));
   });
+  // They are stored in artifacts, and one that is not its own setting could be a secret.
+  for (auto& [variable, value] : variables)
+    if (!variable.starts_with(settings_prefix)) value = "hash " + hash_hex(bytes_of(value));
   identity.add(python.string()).add(worker_script());
   // The order of a set of strings, and so perhaps the code, would otherwise change with each run.
   // It starts in "/" because `-c` imports from the current folder first.

@@ -14,16 +14,23 @@ namespace {
 constexpr std::string_view source_link = "beside";
 std::string include_link(std::size_t index) { return fmt::format("include{}", index); }
 
-// A compiler that fails has already deleted its files, so a little room proves nothing.
-bool is_out_of_room(const fs::path& folder, const ProcessResult& process) {
-  constexpr std::uintmax_t least_bytes = 4 << 20;
+// Some file systems report no size at all.
+bool has_less_room_than(std::uintmax_t bytes, const fs::path& folder) {
   std::error_code unknown;
+  const fs::space_info space = fs::space(folder, unknown);
+  return space.capacity > 0 && space.available < bytes;
+}
+
+bool is_out_of_room(const fs::path& folder, const ProcessResult& process) {
+  // Some of NVIDIA's programs cut their output short, and say nothing.
+  if (process.ok()) return has_less_room_than(1, folder);
   return contains(process.err, "No space left on device") ||
-         contains(process.err, "Disk quota exceeded") ||
-         fs::space(folder, unknown).available < least_bytes;
+         contains(process.err, "Disk quota exceeded") || is_nearly_full(folder);
 }
 
 }  // namespace
+
+bool is_nearly_full(const fs::path& folder) { return has_less_room_than(4 << 20, folder); }
 
 std::string with_defines(const Source& source) {
   std::string text;
@@ -88,10 +95,7 @@ Product Scratch::run(std::string_view stage, bool makes_cubin, Command command) 
   // A compiler that is killed leaves its own temporary files behind.
   command.environment.push_back("TMPDIR=" + folder().string());
   ProcessResult process = run_process(command);
-  // Some of NVIDIA's programs cut their output short, and say nothing.
-  std::error_code unknown;
-  if ((!process.ok() && is_out_of_room(folder(), process)) ||
-      fs::space(folder(), unknown).available == 0)
+  if (is_out_of_room(folder(), process))
     throw Error(folder().parent_path().string(), "there is no room for the compiler's files",
                 "free some space there, or set TMPDIR to another folder");
   if (!process.ok()) {

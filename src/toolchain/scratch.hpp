@@ -51,4 +51,7 @@ void replace_all(std::string& text, std::string_view old, std::string_view with)
 // The content of a file that a program should have written; empty where it did not.
 std::string read_output(const fs::path& path);
 
+// A compiler that fails has already deleted its files, so a little room proves nothing.
+bool is_nearly_full(const fs::path& folder);
+
 }  // namespace workbench::toolchain

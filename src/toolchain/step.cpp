@@ -17,12 +17,13 @@
 #include "toolchain/config.hpp"
 #include "toolchain/dependencies.hpp"
 #include "toolchain/headers.hpp"
+#include "toolchain/scratch.hpp"
 
 namespace workbench::toolchain {
 namespace {
 
 constexpr std::string_view cache_kind = "builds";
-constexpr std::string_view no_kernel = "wrote no kernel";
+constexpr std::string_view no_kernel = "wrote no kernel", other_arch = "wrote a cubin for";
 
 // An exit code proves nothing, so these say what is wrong with the output, if anything.
 std::string fault_in_ptx(std::string_view ptx) {
@@ -38,7 +39,7 @@ std::string fault_in_cubin(std::string_view bytes, Arch arch, const Words& entri
     return fmt::format("wrote something that is not a valid cubin ({})", error.cause);
   }
   if (made.arch.sm != arch.sm)
-    return fmt::format("wrote a cubin for {}, not {}", made.arch.name(), arch.name());
+    return fmt::format("{} {}, not {}", other_arch, made.arch.name(), arch.name());
   if (made.kernels.empty()) return std::string(no_kernel);
   const auto is_wanted = [&](const cubin::Kernel& kernel) {
     return std::ranges::find(entries, kernel.name) != entries.end();
@@ -66,6 +67,10 @@ Product compile_and_check(const Step& step, const Source& source, Arch arch, dou
                                 ? fault_in_cubin(product.cubin, arch, ptx::entries_of(ptx))
                                 : fault_in_ptx(ptx);
   if (!fault.empty()) product.error = fmt::format("{} {}", product.stage, fault);
+  if (step.name == "nvcc" && fault.starts_with(other_arch)) {
+    product.error += ": its flags or variables name another GPU; take that out, and give --arch";
+    product.could_not_run = true;
+  }
   product.has_no_kernel = fault == no_kernel;
   if (product.has_no_kernel && contains(source.content, "template"))
     product.error += ": name a template's instance, as in --entry 'kernel<float>'";
@@ -81,15 +86,25 @@ Words command_of(const Step& step) {
   return words;
 }
 
+// -MM and -MMD leave the headers of -isystem folders out of the list.
+bool hides_headers(const std::string& word) {
+  return contains(word, "-MM") || contains(word, "user-dependencies");
+}
+
 // All that decides a product but the content of its headers.
 std::optional<std::string> cache_key(const Step& step, const Source& source, Arch arch) {
   if (step.identity.empty()) return std::nullopt;
   Hasher key;
   if (step.dry_run.valid()) {
     if (step.dry_run.get().words.empty()) return std::nullopt;
-    for (const auto& program : step.dry_run.get().programs) key.add(hash_tree(program));
+    for (const auto& program : step.dry_run.get().programs) {
+      // A script, such as a wrapper of the host's compiler, could add any flag.
+      if (!text_of(MappedFile(program).bytes()).starts_with("\177ELF")) return std::nullopt;
+      key.add(hash_tree(program));
+    }
   }
   const Words command = command_of(step);
+  if (std::ranges::any_of(command, hides_headers)) return std::nullopt;
   key.add(version()).add(step.name).add(step.identity).add(step.makes_cubin ? "cubin" : "ptx");
   key.add(pack_words(command)).add(hash_named_files(command)).add(hash_variables(step.variables));
   key.add(arch.name()).add(source.name).add(source.path.string()).add(source.content);
@@ -151,10 +166,21 @@ Product make_once(const std::string& key, const std::function<Product()>& make) 
   return product.get();
 }
 
+// We send SIGKILL only after a time-out. Else it is the system, out of memory.
+bool was_prevented(const ProcessResult& process) {
+  constexpr std::array complaints = {"error while loading shared libraries",
+                                     "File size limit exceeded", "virtual memory exhausted",
+                                     "Cannot allocate memory", "Memory allocation failure"};
+  return (process.signal == SIGKILL && !process.timed_out) || process.signal == SIGXFSZ ||
+         std::ranges::any_of(complaints,
+                             [&](const char* text) { return contains(process.err, text); });
+}
+
 DryRun read_dry_run(const Words& command, std::string_view prefix) {
   const TempFolder folder(TempFolder::Name::plain);
   const ProcessResult answer =
       run_process({.arguments = command, .environment = {"TMPDIR=" + folder.path().string()}});
+  if (is_nearly_full(folder.path())) return {};
   if (!answer.ok()) return {.complaint = excerpt(answer.err + answer.out)};
   DryRun run;
   for (const auto line : split_lines(answer.err)) {
@@ -261,8 +287,7 @@ Product failure_of(std::string_view stage, const ProcessResult& process) {
                                message),
           .duration_ms = process.elapsed_s * 1000,
           .timed_out = process.timed_out,
-          // We send that signal only after a time-out. Else it is the system, out of memory.
-          .could_not_run = process.signal == SIGKILL && !process.timed_out};
+          .could_not_run = was_prevented(process)};
 }
 
 }  // namespace workbench::toolchain

@@ -119,15 +119,17 @@ Checked check_case(device::Device& device, DeviceBuffers& buffers, const Sides& 
     checked.candidate = observer.observe(sides.candidate);
   if (needs_no_baseline) checked.baseline = checked.candidate;
 
+  Rules informed = rules;
+  informed.closeness.most_read = buffers.most_read();
   Outputs reach;
   if (!data.expected && sides.baseline && !failure && !checked.candidate.failure)
-    if (const auto difference =
-            compare(which, checked.candidate.outputs, checked.baseline.outputs, rules.closeness)) {
+    if (const auto difference = compare(which, checked.candidate.outputs, checked.baseline.outputs,
+                                        informed.closeness)) {
       reach = find_reach_of_rounding(buffers, *sides.baseline, data.inputs,
-                                     checked.baseline.outputs, rules.closeness, *difference);
+                                     checked.baseline.outputs, informed.closeness, *difference);
       oracle.rounding_reach = &reach;
     }
-  checked.decision = decide(which, data.inputs, checked.candidate, oracle, rules);
+  checked.decision = decide(which, data.inputs, checked.candidate, oracle, informed);
   return checked;
 }
 

@@ -113,7 +113,8 @@ std::optional<Difference> compare_buffer(const Buffer& buffer, const Output& got
                                          u64 longest_input) {
   if (got.bytes == expected.bytes && got.unwritten == expected.unwritten) return std::nullopt;
   const Type type = buffer.type;
-  const double terms = static_cast<double>(longest_input) / static_cast<double>(buffer.count);
+  const double terms = static_cast<double>(std::min(longest_input, closeness.most_read)) /
+                       static_cast<double>(buffer.count);
   const Tolerance tolerance =
       is_float(type) ? tolerance_for(type, expected, closeness, terms) : Tolerance{};
   const auto agree = [&](u64 i) {

@@ -20,6 +20,8 @@ struct Closeness {
   // Hostile inputs amplify rounding, so they are held only to gross agreement. These widen the
   // default: a factor for f32 and f64, and a least atol.
   double slack = 1, least_atol = 0;
+  // No input had more elements read than this, so no output is a sum of more.
+  u64 most_read = ~u64{0};
 };
 
 struct Difference {

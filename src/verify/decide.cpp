@@ -143,11 +143,24 @@ struct Judgement {
     return mismatch(difference);
   }
 
+  std::optional<Difference> difference_but_for_long_sums(const Outputs& expected) const {
+    const auto is_long = [](const workload::Buffer& buffer) {
+      return buffer.size_bytes() > workload::Content::small_bytes;
+    };
+    if (std::ranges::none_of(which.buffers, is_long)) return std::nullopt;
+    Closeness strict = rules.closeness;
+    strict.most_read = 0;
+    return compare(which, candidate.outputs, expected, strict);
+  }
+
   Decision against(const Outputs& expected, std::string_view name) const {
     if (candidate.failure) return decide(*candidate.failure);
     Decision decision;
     if (const auto difference = compare(which, candidate.outputs, expected, rules.closeness))
       decision = weigh(*difference, expected);
+    else if (const auto gap = difference_but_for_long_sums(expected))
+      decision.notes = {"within the tolerance only if it sums its long input: " +
+                        describe(which, *gap)};
     if (decision.verdict != Verdict::skipped) decision.checked_against = name;
     return decision;
   }

@@ -218,6 +218,16 @@ Observation DeviceBuffers::observe(const Subject& subject, const Inputs& inputs,
   return seen;
 }
 
+u64 DeviceBuffers::most_read() const {
+  u64 most = 0;
+  for (std::size_t at = 0; at < case_.buffers.size(); ++at)
+    if (const Buffer& buffer = case_.buffers[at]; buffer.role == Role::in)
+      most = std::max(most, at < buffers_.size()
+                                ? device_.most_touched(buffers_[at]) / size_of(buffer.type)
+                                : buffer.count);
+  return most;
+}
+
 std::vector<device::Buffer> DeviceBuffers::buffers_in_role(Role role) const {
   std::vector<device::Buffer> found;
   for (std::size_t at = 0; at < buffers_.size(); ++at)

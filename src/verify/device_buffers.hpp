@@ -46,6 +46,9 @@ class DeviceBuffers {
   void refill(const Inputs& inputs, bool with_inputs);
   std::vector<device::Buffer> buffers_in_role(workload::Role role) const;
 
+  // A bound on the elements of any one input that the runs have read.
+  u64 most_read() const;
+
   const Case& which() const { return case_; }
 
  private:

@@ -9,6 +9,7 @@
 #include "device/device.hpp"
 #include "emu/survey.hpp"
 #include "ptx/module.hpp"
+#include "toolchain/lines.hpp"
 #include "toolchain/toolchain.hpp"
 #include "workload/case.hpp"
 
@@ -28,6 +29,7 @@ struct Module {
   toolchain::Build build;
   std::string name, source_hash, cubin_hash;
   cubin::Cubin cubin;
+  mutable toolchain::LinedCubins lined;
 
  private:
   std::unordered_map<std::string_view, const cubin::Kernel*> kernels_;

@@ -6,6 +6,7 @@
 #include "base/cache.hpp"
 #include "base/hash.hpp"
 #include "base/parallel.hpp"
+#include "base/toml.hpp"
 #include "base/unicode.hpp"
 #include "support/support.hpp"
 
@@ -35,16 +36,17 @@ TEST(Files, WritingGoesThroughALink) {
 TEST(Cache, ADamagedEntryIsAMiss) {
   cache_put("test", "key", bytes_of("value"));
   EXPECT_EQ(text_of(cache_get("test", "key").value()), "value");
-  Bytes entry = read_file(cache_folder() / "test/key");
+  Bytes entry = read_file(cache_folder() / "workbench-entries/test/key");
   entry[0] ^= 1;
-  write_file(cache_folder() / "test/key", entry);
+  write_file(cache_folder() / "workbench-entries/test/key", entry);
   EXPECT_FALSE(cache_get("test", "key"));
 }
 
 TEST(Json, IsWrittenAsPythonWritesIt) {
-  const Json value =
-      Json::object({{"é\n", std::vector{1.0, 1e-7}}, {"none", NAN}, {"empty", Json::array()}});
-  EXPECT_EQ(value.dump_line(), R"({"\u00E9\n": [1.0, 1e-07], "none": null, "empty": []})");
+  const Json value = Json::object(
+      {{"é\n\x7f\\uABCD", std::vector{1.0, 1e-7}}, {"none", NAN}, {"empty", Json::array()}});
+  EXPECT_EQ(value.dump_line(),
+            R"({"\u00e9\n\u007f\\uABCD": [1.0, 1e-07], "none": null, "empty": []})");
 }
 
 TEST(Json, WhateverIsWrittenParsesToItself) {
@@ -95,21 +97,23 @@ TEST(Parallel, NestedLoopsShareOnePool) {
 
 TEST(Cache, AnEntryUnderAnotherKeyIsAMiss) {
   cache_put("test", "one", bytes_of("value"));
-  write_file(cache_folder() / "test/other", read_file(cache_folder() / "test/one"));
+  write_file(cache_folder() / "workbench-entries/test/other",
+             read_file(cache_folder() / "workbench-entries/test/one"));
   EXPECT_FALSE(cache_get("test", "other"));
 }
 
 TEST(Cache, KeepsToItsLimitAndDeletesOnlyItsOwnFiles) {
   const test::Variable folder("WORKBENCH_CACHE_DIR", "cache"), limit("WORKBENCH_CACHE_MB", "1");
-  write_file("cache/test/notes.txt", "mine");
   const auto key = [](int number) { return hash_hex(bytes_of(std::to_string(number))); };
+  write_file("cache/test/" + key(0), "mine");
   for (int i = 0; i < 30; ++i) cache_put("test", key(i), Bytes(100'000));
   u64 total = 0;
-  for (const auto& file : fs::directory_iterator("cache/test")) total += file.file_size();
+  for (const auto& file : fs::directory_iterator("cache/workbench-entries/test"))
+    total += file.file_size();
   EXPECT_LE(total, 1U << 20);
   EXPECT_GT(total, 1U << 19);
   EXPECT_FALSE(cache_get("test", key(0)));
-  EXPECT_EQ(read_text("cache/test/notes.txt"), "mine");
+  EXPECT_EQ(read_text("cache/test/" + key(0)), "mine");
 }
 
 TEST(Json, ReadsPythonsNanAndInfinity) {
@@ -133,6 +137,20 @@ TEST(Unicode, PrintableTextHasNoControlsAndNothingThatXmlForbids) {
   EXPECT_TRUE(rc::check([](const std::string& text) {
     RC_ASSERT(printable(printable(text)) == valid_utf8(printable(text)));
   }));
+}
+
+TEST(Toml, OnlyTheDotsOfAKeyCountAgainstItsLimit) {
+  std::string dots = "a";
+  for (int i = 0; i < 200; ++i) dots += ".a";
+  const auto error = [](const std::string& text) {
+    return test::error_of([&] { parse_toml(text, "t"); });
+  };
+  for (const std::string quote : {"'", "\"", "'''", "\"\"\""}) {
+    const std::string text =
+        "# it's\nx = " + quote + (quote.size() > 1 ? "\n" : "") + dots + quote + "\n";
+    EXPECT_EQ(error(text), "no error");
+    EXPECT_CONTAINS(error(text + dots + " = 1"), "more than 100 parts");
+  }
 }
 
 }  // namespace

@@ -40,5 +40,15 @@ TEST(LargeBuffers, AnUnwrittenElementIsFound) {
   EXPECT_EQ(record["mismatch"]["count"].integer(), 4);
 }
 
+TEST(LargeBuffers, AnInputThatIsBarelyReadDoesNotWidenTheTolerance) {
+  write_file("old.cu", "__global__ void k(float* y, float* x) { *y = *x; }");
+  write_file("new.cu", "__global__ void k(float* y, float* x) { *y = *x * 1.005f; }");
+  EXPECT_EQ(run_workbench({"run", "new.cu", "--baseline", "old.cu", "--toolchain", "nvrtc",
+                           "--device", "emu", "--grid", "1", "--block", "1", "--arg", "out:f32[1]",
+                           "--arg", "in:f32[500000000]"})
+                .exit_code,
+            1);
+}
+
 }  // namespace
 }  // namespace workbench::test

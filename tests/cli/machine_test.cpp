@@ -76,11 +76,19 @@ TEST(Machine, AnyTemporaryFolderWillDoAndAMissingOneIsNoBuildFailure) {
 }
 
 TEST(Machine, OutputThatCannotBeWrittenIsAnError) {
-  const ProcessResult run =
-      run_process({{"sh", "-c", R"("$0" "$@" > /dev/full)", build_path("workbench"), "run",
-                    "--kernel", "mul128", "--device", "emu", "--format", "json"}});
-  EXPECT_EQ(run.exit_code, 2);
-  EXPECT_CONTAINS(run.err, "standard output");
+  for (const std::string redirection : {"> /dev/full", ">&-", "--help > /dev/full"}) {
+    const ProcessResult run =
+        run_process({{"sh", "-c", R"("$0" "$@" )" + redirection, build_path("workbench"), "run",
+                      "--kernel", "mul128", "--device", "emu", "--format", "json"}});
+    EXPECT_EQ(run.exit_code, 2) << redirection;
+    EXPECT_CONTAINS(run.err, "standard output");
+  }
+}
+
+TEST(Machine, ACompilerThatCannotStartIsNoBuildFailure) {
+  write_program("as", "\177ELF for another CPU");
+  EXPECT_EQ(run_workbench({"run", "--kernel", "mul128", "--toolchain", "./as"}).exit_code, 2);
+  EXPECT_EQ(run_workbench({"profile", "reaction", "--toolchain", "./as"}).exit_code, 2);
 }
 
 TEST(Machine, NothingOutlivesAKill) {

@@ -56,6 +56,9 @@ TEST(Toolchain, AFoldersFileOfTemplatesIsNoBuildFailure) {
   write_file("cuda/helper.cu", "template <class T> __global__ void clear(T* out) { *out = 0; }");
   const Outcome run = run_workbench({"run", "cuda", "--toolchain", "nvrtc", "--mode", "static"});
   EXPECT_EQ(run.exit_code, 0) << run.all();
+  write_file("cuda/lost.cu", "// from a template\n#if 0\n__global__ void lost() {}\n#endif");
+  EXPECT_EQ(run_workbench({"run", "cuda", "--toolchain", "nvrtc", "--mode", "static"}).exit_code,
+            1);
 }
 
 }  // namespace

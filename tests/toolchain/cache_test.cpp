@@ -23,6 +23,7 @@ Build settled_build(std::string_view spec, const Source& source) {
 
 struct Route {
   const char *name, *spec, *first_lines, *variable = "UNUSED", *setting = "";
+  bool is_cached = true;
 };
 
 class HeaderRoute : public testing::TestWithParam<Route> {};
@@ -35,7 +36,7 @@ TEST_P(HeaderRoute, AnEditIsSeen) {
   write_file("options", "-Ifar\n");
   const Source source = source_file("k.cu", route.first_lines + std::string(kernel));
   EXPECT_CONTAINS(settled_build(route.spec, source).ptx, "1111");
-  EXPECT_EQ(build_with(route.spec, source).cached, !contains(route.spec, "nvrtc"));
+  EXPECT_EQ(build_with(route.spec, source).cached, route.is_cached);
   write_value("far/value.h", 2222);
   EXPECT_CONTAINS(build_with(route.spec, source).ptx, "2222");
 }
@@ -49,22 +50,24 @@ INSTANTIATE_TEST_SUITE_P(
         Route{"forced", "nvcc -include value.h -Ifar", ""},
         Route{"comment_and_macro", "nvcc", "#define NAME \"far/value.h\"\n/**/ #include NAME\n"},
         Route{"clang", "clang -Ifar", "#include <value.h>\n"},
-        Route{"nvrtc", "nvrtc -Ifar", "#include <value.h>\n"}),
+        Route{"user_headers_only", "nvcc -isystem far -Xcompiler -MMD", "#include <value.h>\n",
+              "UNUSED", "", false},
+        Route{"nvrtc", "nvrtc -Ifar", "#include <value.h>\n", "UNUSED", "", false}),
     [](const auto& tested) { return tested.param.name; });
 
 TEST(Cache, ALinkThatIsPointedElsewhereAndAHeaderThatHidesAnotherAreSeen) {
   write_value("one.h", 1111);
   write_value("two.h", 2222);
   fs::create_directories("first");
-  fs::create_directories("second");
-  fs::create_symlink("../one.h", "second/value.h");
-  const Source source = source_file("k.cu", "#include <value.h>\n" + std::string(kernel));
-  const auto ptx = [&] { return settled_build("nvcc -Ifirst -Isecond", source).ptx; };
+  fs::create_directories("second/sub");
+  fs::create_symlink("../../one.h", "second/sub/value.h");
+  const Source source = source_file("k.cu", "#include <sub/value.h>\n" + std::string(kernel));
+  const auto ptx = [&] { return settled_build("nvcc -I./first -I./second", source).ptx; };
   EXPECT_CONTAINS(ptx(), "1111");
-  fs::remove("second/value.h");
-  fs::create_symlink("../two.h", "second/value.h");
+  fs::remove("second/sub/value.h");
+  fs::create_symlink("../../two.h", "second/sub/value.h");
   EXPECT_CONTAINS(ptx(), "2222");
-  write_value("first/value.h", 3333);
+  write_value("first/sub/value.h", 3333);
   EXPECT_CONTAINS(ptx(), "3333");
 }
 
@@ -82,6 +85,16 @@ TEST(Cache, AVariableShapesOnlyItsOwnBuildAndIsRecorded) {
   const Bytes overridden = with("clang", "CCC_OVERRIDE_OPTIONS", "#O0");
   EXPECT_FALSE(overridden.empty());
   EXPECT_NE(overridden.size(), build_with("clang", source).cubin.size());
+}
+
+TEST(Cache, AHostCompilerThatIsAScriptTurnsItOff) {
+  test::write_program("g++", "#!/bin/sh\nexec g++ -DVALUE=$MINE \"$@\"\n");
+  const Source source = source_file("k.cu", kernel);
+  for (const char* value : {"1111", "2222"}) {
+    const Variable variable("MINE", value);
+    EXPECT_CONTAINS(settled_build("nvcc -ccbin " + fs::absolute("g++").string(), source).ptx,
+                    value);
+  }
 }
 
 TEST(DependencyRule, GivesBackTheNamesThatWereEscaped) {

@@ -137,6 +137,7 @@ TEST(Cuda, NvrtcTakesTheUsualHostHeaders) {
       "#include <cfloat>\n#include <climits>\n#include <cmath>\n#include <cstddef>\n"
       "#include <cstdint>\n#include <cstdio>\n#include <cstdlib>\n#include <cstring>\n"
       "static_assert(UINT32_MAX == ~0U && INT64_MIN < 0 && INT_MAX == 0x7fffffff, \"\");\n"
+      "struct Pair { int a, b; }; static_assert(offsetof(Pair, b) == 4, \"\");\n"
       "#define VALUE std::sqrt(out[0] * FLT_MIN) + std::size_t(1) + (out[1] < INFINITY)\n";
   for (const char* more : {"", "#include <cooperative_groups.h>\n#include <cuda_fp16.h>\n"})
     EXPECT_EQ(build_with("nvrtc", cuda_file("k.cu", headers + more)).error, "");

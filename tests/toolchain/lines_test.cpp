@@ -28,7 +28,8 @@ struct Lines {
     const cubin::Cubin made = cubin::parse_cubin({"made", build.cubin});
     const cubin::Kernel& kernel = cubin::find_kernel(made, "k");
     code = kernel.code;
-    table = find_lines(*toolchain, source, arch, build, kernel.name, 300);
+    LinedCubins cubins;
+    table = find_lines(*toolchain, source, arch, build, kernel.name, 300, cubins);
   }
 
   std::set<std::string> of(Opcode opcode) const {
@@ -127,7 +128,9 @@ TEST(Lines, ACubinHasThoseItWasBuiltWith) {
 TEST(Lines, OtherCodeGivesNoLineRatherThanAWrongOne) {
   const Source source = source_file("k.ptx", ptx_header + ptx_kernel("k"));
   Lines lines("ptxas -O0", source);
-  lines.table = find_lines(*make_toolchain("ptxas -O3"), source, sm_90, lines.build, "k", 300);
+  LinedCubins cubins;
+  lines.table =
+      find_lines(*make_toolchain("ptxas -O3"), source, sm_90, lines.build, "k", 300, cubins);
   EXPECT_THAT(lines.of(stg), ElementsAre("none"));
 }
 
