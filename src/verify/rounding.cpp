@@ -36,16 +36,20 @@ Inputs nudged(const Case& which, Inputs inputs, Type output, Random& random) {
   for (std::size_t at = 0; at < inputs.size(); ++at) {
     const Buffer& buffer = which.buffers[at];
     if (!can_be_nudged(buffer, output)) continue;
-    Bytes bytes = inputs[at].whole();
-    for (u64 i = 0; i < buffer.count; ++i) {
-      throw_if_interrupted_at(i);
-      const u64 bits = load(buffer.type, bytes, i);
-      const u64 next = bits + random.below(2 * largest_nudge + 1) - largest_nudge;
-      if (std::isfinite(float_value(buffer.type, bits)) &&
-          std::isfinite(float_value(buffer.type, next & all_bits(buffer.type))))
-        store(buffer.type, bytes, i, next);
-    }
-    inputs[at] = std::move(bytes);
+    const auto nudge = [content = inputs[at], type = buffer.type, random](u64 offset,
+                                                                          std::span<u8> piece) {
+      content.copy(offset, piece);
+      Random draws = random.after(offset / size_of(type));
+      for (u64 i = 0; i < piece.size() / size_of(type); ++i) {
+        const u64 bits = load(type, piece, i);
+        const u64 next = bits + draws.below(2 * largest_nudge + 1) - largest_nudge;
+        if (std::isfinite(float_value(type, bits)) &&
+            std::isfinite(float_value(type, next & all_bits(type))))
+          store(type, piece, i, next);
+      }
+    };
+    inputs[at] = {inputs[at].size(), nudge};
+    random = random.after(buffer.count);
   }
   return inputs;
 }
