@@ -39,15 +39,21 @@ Bytes Content::whole() const {
 }
 
 Bytes gather(u64 size, const std::function<void(u64, std::span<u8>)>& make) {
-  constexpr u64 part_bytes = 4 << 20, page_bytes = 4096;
+  constexpr u64 part_bytes = 8 << 20, huge_page_bytes = 2 << 20;
+  constexpr int populate = 23;  // MADV_POPULATE_WRITE; a kernel before 5.14 refuses it, at no loss
   Bytes bytes;
   bytes.reserve(size);
-  if (size > Content::small_bytes) {
-    const u64 to_page = -reinterpret_cast<u64>(bytes.data()) % page_bytes;
-    madvise(bytes.data() + to_page, size - to_page, MADV_HUGEPAGE);
-  }
+  const bool is_large = size > Content::small_bytes;
+  const u64 to_page = -reinterpret_cast<u64>(bytes.data()) % huge_page_bytes;
+  u8* const pages = is_large ? bytes.data() + to_page : nullptr;
+  if (is_large) madvise(pages, size - to_page, MADV_HUGEPAGE);
   for (u64 done = 0; done < size; done = bytes.size()) {
     throw_if_interrupted();
+    // Getting the memory takes longer than filling it, so all cores do that.
+    if (is_large && done + to_page + part_bytes <= size)
+      parallel_for_pieces(part_bytes, huge_page_bytes, [&](u64 begin, u64 end) {
+        madvise(pages + done + begin, end - begin, populate);
+      });
     bytes.resize(std::min(size, done + part_bytes));
     make(done, std::span(bytes).subspan(done));
   }

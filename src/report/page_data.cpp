@@ -108,13 +108,13 @@ void PageData::add(Artifact run) {
   const std::string setup = describe(run.setup);
   const auto setup_index = std::ranges::find(setups_, setup) - setups_.begin();
   if (setup_index == std::ssize(setups_)) setups_.push_back(setup);
-  runs_.push(Json::object({{"date", date_text(run.timestamp)},
-                           {"file", run.path.filename().string()},
-                           {"series", title},
-                           {"setup", setup_index},
-                           {"commit", run.commit},
-                           {"mode", run.mode},
-                           {"partial", run.partial}}));
+  runs_.push_back(Json::object({{"date", date_text(run.timestamp)},
+                                {"file", run.path.filename().string()},
+                                {"series", title},
+                                {"setup", setup_index},
+                                {"commit", run.commit},
+                                {"mode", run.mode},
+                                {"partial", run.partial}}));
   previous = std::move(run);
 }
 
@@ -131,7 +131,7 @@ std::string PageData::json_text() const {
         word(kernel.display), kernel.extra.dump_line(), reasons.dump_line(), join(columns, ",")));
   }
   return fmt::format(R"({{"setups":{},"runs":{},"kernels":[{}]}})", Json(setups_).dump_line(),
-                     runs_.dump_line(), join(kernels, ",\n"));
+                     Json(runs_).dump_line(), join(kernels, ",\n"));
 }
 
 }  // namespace workbench::report

@@ -13,7 +13,7 @@ class PageData {
  public:
   void add(artifact::Artifact run);
 
-  std::size_t size() const { return runs_.items().size(); }
+  std::size_t size() const { return runs_.size(); }
   std::string json_text() const;
 
  private:
@@ -40,7 +40,7 @@ class PageData {
 
   void add_record(const artifact::Record& record, std::optional<double> time_change_percent);
 
-  Json runs_ = Json::array();
+  std::vector<Json> runs_;
   std::vector<std::string> setups_;
   std::map<std::string, Kernel> kernels_;
   std::map<std::string, artifact::Artifact> previous_;  // of each suite, or kernel that ran alone
