@@ -142,8 +142,10 @@ class Device {
   virtual void write(Buffer buffer, ByteSpan content) = 0;
   virtual Bytes read(Buffer buffer) = 0;
   // These take a whole allocation. `first_change` gives the offset of the first byte that differs
-  // from the content that it was filled with. After `take`, it must be filled again.
+  // from the content that it was filled with. `take` reads what `fill_to_take` filled, which must
+  // then be filled again.
   virtual void fill(Buffer buffer, const Content& content);
+  virtual void fill_to_take(Buffer buffer, const Content& content) { fill(buffer, content); }
   virtual std::optional<u64> first_change(Buffer buffer, const Content& content);
   virtual Bytes take(Buffer buffer) { return read(buffer); }
   // No more of its bytes than this have been read by a kernel since it was filled.

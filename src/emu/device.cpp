@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <utility>
 
 #include "base/clock.hpp"
 #include "emu/grid.hpp"
@@ -29,8 +30,7 @@ class Emulator final : public device::Device {
 
   device::Buffer allocate(u64 size, device::Guard, std::string_view label) override {
     return resetting_on_fault([&] {
-      return device::Buffer{memory_.allocate(size, label, size > device::Content::small_bytes),
-                            size};
+      return device::Buffer{memory_.allocate(size, label, is_large(size)), size};
     });
   }
 
@@ -53,9 +53,17 @@ class Emulator final : public device::Device {
     return paged != nullptr ? paged->first_change() : Device::first_change(buffer, content);
   }
 
+  // All of it will be read, so paging would gain nothing, and a large one is handed over uncopied.
+  void fill_to_take(device::Buffer buffer, const device::Content& content) override {
+    if (!is_large(buffer.size)) return Device::fill(buffer, content);
+    GlobalMemory::Allocation& allocation = allocation_of(buffer);
+    allocation = {Bytes(), allocation.label};
+    allocation.bytes = device::gather(
+        buffer.size, [&](u64 offset, std::span<u8> part) { content.copy(offset, part); });
+  }
+
   Bytes take(device::Buffer buffer) override {
-    PagedBuffer* paged = paged_at(buffer);
-    return paged != nullptr ? paged->take() : read(buffer);
+    return is_large(buffer.size) ? std::exchange(allocation_of(buffer).bytes, {}) : read(buffer);
   }
 
   u64 most_touched(device::Buffer buffer) override {
@@ -94,9 +102,12 @@ class Emulator final : public device::Device {
     }
   }
 
-  PagedBuffer* paged_at(device::Buffer buffer) {
-    return memory_.with_high_word(buffer.address >> 32)->paged.get();
+  static bool is_large(u64 size) { return size > device::Content::small_bytes; }
+
+  GlobalMemory::Allocation& allocation_of(device::Buffer buffer) {
+    return *memory_.with_high_word(buffer.address >> 32);
   }
+  PagedBuffer* paged_at(device::Buffer buffer) { return allocation_of(buffer).paged.get(); }
 
   u8* bytes_at(u64 address, u64 size) {
     u8* bytes = memory_.find(address, size);

@@ -67,19 +67,4 @@ std::optional<u64> PagedBuffer::first_change() const {
   return std::nullopt;
 }
 
-// Its own memory is given up as the copy grows.
-Bytes PagedBuffer::take() {
-  return device::gather(size_, [&](u64 offset, std::span<u8> part) {
-    parallel_for_pieces(part.size(), piece_bytes, [&](u64 begin, u64 end) {
-      const u64 piece = (offset + begin) / piece_bytes;
-      if (is_ready_[piece])
-        std::ranges::copy(bytes_of_piece(piece), &part[begin]);
-      else
-        content_.copy(offset + begin, part.subspan(begin, end - begin));
-      drop(piece);
-    });
-    madvise(bytes_ + offset, part.size(), MADV_DONTNEED);
-  });
-}
-
 }  // namespace workbench::emu

@@ -38,7 +38,6 @@ class PagedBuffer {
   // As in device::Device.
   void fill(const device::Content& content);
   std::optional<u64> first_change() const;
-  Bytes take();
   u64 most_touched() const { return std::min(size_, (is_ready_.size() - missing_) * piece_bytes); }
 
  private:

@@ -99,15 +99,19 @@ DeviceBuffers::DeviceBuffers(device::Device& device, const Case& which, device::
                              double timeout_s)
     : device_(device), reset_(device), case_(which), guard_(guard), timeout_s_(timeout_s) {}
 
+void DeviceBuffers::fill_one(std::size_t at, const device::Content& content) {
+  if (case_.buffers[at].is_compared())
+    device_.fill_to_take(buffers_[at], content);
+  else
+    device_.fill(buffers_[at], content);
+}
+
 void DeviceBuffers::fill(const Inputs& inputs, int poison) {
   for (std::size_t at = 0; at < case_.buffers.size(); ++at) {
     const Buffer& buffer = case_.buffers[at];
     if (at == buffers_.size())
       buffers_.push_back(device_.allocate(buffer.size_bytes(), guard_, buffer.label()));
-    if (buffer.is_poisoned() && poison != 0)
-      device_.fill(buffers_[at], poisoned(buffer, poison));
-    else
-      device_.fill(buffers_[at], inputs[at]);
+    fill_one(at, buffer.is_poisoned() && poison != 0 ? poisoned(buffer, poison) : inputs[at]);
   }
 }
 
@@ -154,7 +158,7 @@ void DeviceBuffers::run(const Subject& subject, const Inputs& inputs, int poison
 
 void DeviceBuffers::refill(const Inputs& inputs, bool with_inputs) {
   for (std::size_t at = 0; at < buffers_.size(); ++at)
-    if (with_inputs || case_.buffers[at].role != Role::in) device_.fill(buffers_[at], inputs[at]);
+    if (with_inputs || case_.buffers[at].role != Role::in) fill_one(at, inputs[at]);
 }
 
 Outputs DeviceBuffers::read_outputs() {

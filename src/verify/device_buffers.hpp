@@ -54,6 +54,7 @@ class DeviceBuffers {
  private:
   using Loaded = std::vector<std::pair<const cubin::Kernel*, device::KernelId>>;
 
+  void fill_one(std::size_t at, const device::Content& content);
   void fill(const Inputs& inputs, int poison);
   device::Workload launches_of(const Subject& subject, Loaded& loaded);
 
