@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -28,11 +29,17 @@ Value string_value(std::string_view text) {
   return {text.empty() ? "" : text.data(), static_cast<SizeType>(text.size()), heap};
 }
 
+// C++20 finds the comparisons of RapidJSON's own iterators ambiguous.
+std::span<Value::Member> members_of(Value& object) {
+  return {object.MemberBegin().operator->(), object.MemberCount()};
+}
+
 // Where a key stands twice the last counts, as in Python.
 Value* find_member(Value& object, std::string_view key) {
   if (!object.IsObject()) return nullptr;
-  for (auto member = object.MemberEnd(); member != object.MemberBegin();)
-    if (view_of((--member)->name) == key) return &member->value;
+  const auto members = members_of(object);
+  for (auto member = members.rbegin(); member != members.rend(); ++member)
+    if (view_of(member->name) == key) return &member->value;
   return nullptr;
 }
 
@@ -177,7 +184,7 @@ std::vector<Json> Json::items() const {
 std::vector<Json::Member> Json::members() const {
   std::vector<Member> found;
   if (kind() != Kind::object) return found;
-  for (auto& member : read(*this).GetObject())
+  for (auto& member : members_of(read(*this)))
     found.push_back({std::string(view_of(member.name)), part(*this, member.value)});
   return found;
 }

@@ -134,13 +134,22 @@ bool is_in_name(char letter) {
   return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' || letter == '$';
 }
 
+// A file's kernels fail one after another, so the latest file's answers are kept.
 std::optional<Line> find_ptx_definition(const Source& source, std::string_view entry) {
-  const ptx::Module module = ptx::parse(source.content, source.name);
-  for (const ptx::Item& item : module.items)
-    if (const auto* function = std::get_if<ptx::Function>(&item.content);
-        function != nullptr && function->is_defined && function->name == entry)
-      return LineFiles(source).own_line(item.line);
-  return std::nullopt;
+  thread_local std::string parsed;
+  thread_local std::map<std::string, u32, std::less<>> definitions;
+  if (parsed != source.content) {
+    const ptx::Module module = ptx::parse(source.content, source.name);
+    parsed = source.content;
+    definitions.clear();
+    for (const ptx::Item& item : module.items)
+      if (const auto* function = std::get_if<ptx::Function>(&item.content);
+          function != nullptr && function->is_defined)
+        definitions.emplace(function->name, item.line);
+  }
+  const auto found = definitions.find(entry);
+  if (found == definitions.end()) return std::nullopt;
+  return LineFiles(source).own_line(found->second);
 }
 
 // For compilers without line information: the line of the only `__global__ ... NAME(...) {`.

@@ -65,7 +65,7 @@ std::optional<fs::path> behind_scratch_link(const Source& source, const fs::path
   return real;
 }
 
-Scratch::Scratch(const Source& source) : source_(source) {
+Scratch::Scratch(const Source& source) {
   if (source.kind == Source::Kind::ptx) {
     input_ = folder_ / "kernel.ptx";
     write_file(input_, source.content);

@@ -38,7 +38,6 @@ class Scratch {
 
   std::optional<Words> headers_read() const;
 
-  const Source& source_;
   TempFolder folder_{TempFolder::Name::plain};
   fs::path input_;
   std::string source_folder_;
