@@ -38,9 +38,10 @@ std::span<Value::Member> members_of(Value& object) {
 Value* find_member(Value& object, std::string_view key) {
   if (!object.IsObject()) return nullptr;
   const auto members = members_of(object);
-  for (auto member = members.rbegin(); member != members.rend(); ++member)
-    if (view_of(member->name) == key) return &member->value;
-  return nullptr;
+  const auto last =
+      std::find_if(members.rbegin(), members.rend(),
+                   [&](const Value::Member& member) { return view_of(member.name) == key; });
+  return last == members.rend() ? nullptr : &last->value;
 }
 
 // RapidJSON calls these by name.
