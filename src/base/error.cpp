@@ -1,10 +1,11 @@
 #include "base/error.hpp"
-#include "base/terminal.hpp"
 
 #include <fmt/core.h>
 
 #include <cerrno>
 #include <system_error>
+
+#include "base/terminal.hpp"
 
 namespace workbench {
 

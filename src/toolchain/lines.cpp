@@ -34,8 +34,7 @@ void fill_gaps(Ranges& ranges, const Ranges& more) {
 
 // The mangled name of an anonymous namespace holds a hash of the scratch folder's path.
 const cubin::Kernel* same_kernel(const cubin::Cubin& cubin, std::string_view name) {
-  for (const auto& kernel : cubin.kernels)
-    if (kernel.name == name) return &kernel;
+  if (const cubin::Kernel* kernel = kernel_with_symbol(cubin, name)) return kernel;
   for (const auto& kernel : cubin.kernels)
     if (cubin::demangle(kernel.name) == cubin::demangle(name)) return &kernel;
   return nullptr;
@@ -112,7 +111,8 @@ LineTable read_lines(const Toolchain& toolchain, const Source& source, Arch arch
                      LinedCubins& cubins) {
   const cubin::Cubin& checked = *cubins.get(LineInfo::none, [&] { return build.cubin; });
   const cubin::Kernel* kernel = kernel_with_symbol(checked, entry);
-  LineFinder finder(source, kernel != nullptr ? *kernel : cubin::find_kernel(checked, entry));
+  if (kernel == nullptr) return {};
+  LineFinder finder(source, *kernel);
   finder.add(checked);
   if (finder.found_any() || source.kind == Source::Kind::cubin) return finder.table();
 

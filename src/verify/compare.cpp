@@ -1,11 +1,12 @@
 #include "verify/compare.hpp"
-#include "base/interrupt.hpp"
-#include "base/random.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
+
+#include "base/interrupt.hpp"
+#include "base/random.hpp"
 
 namespace workbench::verify {
 namespace {
