@@ -166,7 +166,7 @@ ProcessResult run_process(const Command& command) {
   return result;
 }
 
-std::optional<fs::path> find_program(std::string_view name) {
+std::optional<fs::path> find_program(std::string_view name, std::string_view folders) {
   const auto is_program = [](const fs::path& path) {
     std::error_code ignored;
     return fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
@@ -175,10 +175,14 @@ std::optional<fs::path> find_program(std::string_view name) {
     const fs::path path = expand_home(name);
     return is_program(path) ? std::optional(fs::absolute(path)) : std::nullopt;
   }
-  const char* folders = std::getenv("PATH");
-  for (const auto folder : split(folders != nullptr ? folders : "", ':'))
+  for (const auto folder : split(folders, ':'))
     if (const auto path = fs::path(folder) / name; is_program(path)) return fs::absolute(path);
   return std::nullopt;
+}
+
+std::optional<fs::path> find_program(std::string_view name) {
+  const char* folders = std::getenv("PATH");
+  return find_program(name, folders != nullptr ? folders : "");
 }
 
 }  // namespace workbench

@@ -55,5 +55,7 @@ ProcessResult run_process(const Command& command);
 
 // The program that a name or a path stands for, if it can be executed.
 std::optional<fs::path> find_program(std::string_view name);
+// The same, with `folders` in place of PATH.
+std::optional<fs::path> find_program(std::string_view name, std::string_view folders);
 
 }  // namespace workbench

@@ -183,11 +183,19 @@ DryRun read_dry_run(const Words& command, std::string_view prefix) {
   if (is_nearly_full(folder.path())) return {};
   if (!answer.ok()) return {.complaint = excerpt(answer.err + answer.out)};
   DryRun run;
+  std::optional<std::string_view> path;
   for (const auto line : split_lines(answer.err)) {
     if (!line.starts_with(prefix)) continue;
-    Words words = split_words(line.substr(line.find(' ') + 1), command.front());
+    const std::string_view text = line.substr(line.find(' ') + 1);
+    // nvcc puts its own folders first, so the ptxas that it runs need not be the one on our PATH.
+    if (text.starts_with("PATH=")) {
+      path = text.substr(text.find('=') + 1);
+      continue;
+    }
+    Words words = split_words(text, command.front());
     if (words.empty()) continue;
-    if (const auto program = find_program(words.front())) run.programs.push_back(*program);
+    if (const auto program = path ? find_program(words[0], *path) : find_program(words[0]))
+      run.programs.push_back(*program);
     std::erase_if(words, [&](const std::string& word) {
       return contains(word, folder.path().string()) || word.starts_with("tmpxft_") ||
              contains(word, "-compilation-dir");

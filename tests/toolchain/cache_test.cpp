@@ -3,6 +3,7 @@
 #include <rapidcheck.h>
 #include <unistd.h>
 
+#include "base/cuda_tools.hpp"
 #include "helpers.hpp"
 #include "toolchain/headers.hpp"
 
@@ -21,6 +22,9 @@ Build settled_build(std::string_view spec, const Source& source) {
   return build_with(spec, source);
 }
 
+// Some machines put a script in its place, which turns the cache off.
+bool nvcc_is_a_script() { return text_of(read_file(require_cuda_tool("nvcc"))).starts_with("#!"); }
+
 struct Route {
   const char *name, *spec, *first_lines, *variable = "UNUSED", *setting = "";
   bool is_cached = true;
@@ -36,7 +40,8 @@ TEST_P(HeaderRoute, AnEditIsSeen) {
   write_file("options", "-Ifar\n");
   const Source source = source_file("k.cu", route.first_lines + std::string(kernel));
   EXPECT_CONTAINS(settled_build(route.spec, source).ptx, "1111");
-  EXPECT_EQ(build_with(route.spec, source).cached, route.is_cached);
+  EXPECT_EQ(build_with(route.spec, source).cached,
+            route.is_cached && !(contains(route.spec, "nvcc") && nvcc_is_a_script()));
   write_value("far/value.h", 2222);
   EXPECT_CONTAINS(build_with(route.spec, source).ptx, "2222");
 }
@@ -95,6 +100,16 @@ TEST(Cache, AHostCompilerThatIsAScriptTurnsItOff) {
     EXPECT_CONTAINS(settled_build("nvcc -ccbin " + fs::absolute("g++").string(), source).ptx,
                     value);
   }
+}
+
+TEST(Cache, APtxasOnThePathThatNvccDoesNotRunLeavesItOn) {
+  if (nvcc_is_a_script()) GTEST_SKIP() << "needs nvcc itself, not a script in its place";
+  test::write_program("it's here/ptxas", "#!/bin/sh\nexit 1\n");
+  const std::string folders = fs::absolute("it's here").string() + ":" + std::getenv("PATH");
+  const Variable variable("PATH", folders.c_str());
+  const Source source = source_file("k.cu", "#define VALUE 1\n" + std::string(kernel));
+  EXPECT_FALSE(settled_build("nvcc", source).cubin.empty());
+  EXPECT_TRUE(build_with("nvcc", source).cached);
 }
 
 TEST(DependencyRule, GivesBackTheNamesThatWereEscaped) {
