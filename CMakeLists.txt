@@ -81,14 +81,22 @@ target_link_libraries(workbench PRIVATE cli)
 target_link_options(workbench PRIVATE -static-libstdc++ -static-libgcc)
 
 add_executable(timing_trials EXCLUDE_FROM_ALL bench/gpu/trials.cpp)
-target_link_libraries(timing_trials PRIVATE timing gpu toolchain)
-target_link_options(timing_trials PRIVATE -static-libstdc++ -static-libgcc)
+add_executable(stall_distances EXCLUDE_FROM_ALL bench/gpu/stall_distances.cpp)
+foreach(benchmark timing_trials stall_distances)
+  target_link_libraries(${benchmark} PRIVATE prove)
+  target_link_options(${benchmark} PRIVATE -static-libstdc++ -static-libgcc)
+endforeach()
 
 include(cmake/package.cmake)
 
 add_executable(emulator_speed EXCLUDE_FROM_ALL bench/emulator/speed.cpp)
 target_link_libraries(emulator_speed PRIVATE emu toolchain)
 target_compile_options(emulator_speed PRIVATE -fno-tree-vectorize)
+target_link_options(emulator_speed PRIVATE -static-libstdc++ -static-libgcc)
+
+add_executable(emulator_census EXCLUDE_FROM_ALL bench/emulator/census.cpp)
+target_link_libraries(emulator_census PRIVATE emu)
+target_compile_options(emulator_census PRIVATE -Wno-psabi)
 
 include(CTest)
 if(BUILD_TESTING)

@@ -83,14 +83,20 @@ void measure(const toolchain::Source& source, Arch arch, device::Dim3 block) {
   }
   append_value(launch.parameters, size);
 
+  device::Remarks remarks;
   double host_s = timeout_s, emulated_s = timeout_s;
   for (int repeat = 0; repeat < repeats; ++repeat) {
     host_s = std::min(host_s, seconds_for([&] {
                         step_on_host(fields[0].data(), fields[1].data(), fields[2].data(),
                                      fields[3].data());
                       }));
-    emulated_s = std::min(emulated_s, seconds_for([&] { emulator->run({&launch, 1}, timeout_s); }));
+    emulated_s = std::min(
+        emulated_s, seconds_for([&] {
+          emulator->run_watched({&launch, 1}, timeout_s, std::span(buffers).subspan(2), remarks);
+        }));
   }
+  if (remarks.conflict || remarks.search != device::Remarks::Search::complete)
+    throw std::runtime_error("the search for races did not end cleanly");
   if (!agree(fields[0], emulator->read(buffers[0])) ||
       !agree(fields[1], emulator->read(buffers[1])))
     throw std::runtime_error("the emulator's result differs from the host's");

@@ -20,6 +20,7 @@ constexpr std::pair<Kind, std::string_view> kind_names[] = {
     {Kind::race, "race"},
     {Kind::bad_mask, "bad_mask"},
     {Kind::scoreboard, "scoreboard"},
+    {Kind::stall, "stall"},
     {Kind::illegal_instruction, "illegal_instruction"},
     {Kind::trap, "trap"},
     {Kind::crash, "crash"},

@@ -92,6 +92,7 @@ struct Finding {
     race,
     bad_mask,
     scoreboard,
+    stall,
     illegal_instruction,
     trap,
     crash,  // of a cause that the device does not tell

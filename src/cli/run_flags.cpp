@@ -22,6 +22,8 @@ void CallFlags::declare(CommandLine& line) {
               "The kernel need only be right for sizes that N divides");
   line.option("--grid", "X[,Y[,Z]]", given.grid, "Blocks");
   line.option("--block", "X[,Y[,Z]]", given.block, "Threads in a block");
+  line.option("--cluster", "X[,Y[,Z]]", given.cluster,
+              "Blocks in a cluster, where the kernel does not fix them");
   line.option("--shared", "BYTES", given.shared_bytes, "Dynamic shared memory");
   line.option("--rtol", "X", given.tolerance.rtol,
               "Relative tolerance for floats. Default: by type");

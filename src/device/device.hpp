@@ -45,9 +45,11 @@ enum class Guard {
 
 struct Launch {
   KernelId kernel{};
-  Dim3 grid, block;  // a cluster shape comes from the cubin
+  Dim3 grid, block;
   u32 shared_bytes = 0;
-  Bytes parameters;  // packed at the offsets that the cubin gives
+  Bytes parameters;             // packed at the offsets that the cubin gives
+  std::optional<Dim3> cluster;  // for a kernel whose cubin fixes none
+  bool is_cooperative = false;  // all its blocks must run at once, for grid.sync()
 };
 
 // An instruction, and a thread that executed it.
@@ -85,6 +87,7 @@ struct Fault : std::runtime_error {
     race,
     bad_mask,
     scoreboard,
+    stall,
     illegal_instruction,
     trap,
     deadlock,
@@ -97,6 +100,18 @@ struct Fault : std::runtime_error {
   Cause cause;
   std::optional<Site> site;
   std::optional<Site> other;  // the other access of a race, or where a never-written value arose
+};
+
+// What a device noticed in a run, and went on after. Each is the first of its kind.
+struct Remarks {
+  std::optional<Fault> hazard;    // a missing wait, or a stall that is too short
+  std::optional<Fault> conflict;  // a race in global memory
+  // Races, unless the source has what machine code keeps no trace of: a __syncwarp between two
+  // lanes, or a volatile flag in shared memory between two warps.
+  std::optional<Fault> between_lanes, between_warps;
+  std::optional<Fault> padding;  // never-written bytes that were stored, and lie as a struct's do
+  // How much of global memory was searched for races.
+  enum class Search { none, partial, complete } search = Search::none;
 };
 
 // One launch, or several that belong together, timed as a unit.
@@ -152,6 +167,12 @@ class Device {
   virtual u64 most_touched(Buffer buffer) { return buffer.size; }
   // Runs the launches one after another, and waits for the last.
   virtual void run(std::span<const Launch> launches, double timeout_s) = 0;
+  // The same with every check that the device has. Nothing may write to `inputs`, so their reads
+  // need no watching. The remarks up to a Fault are kept.
+  virtual void run_watched(std::span<const Launch> launches, double timeout_s,
+                           std::span<const Buffer> /*inputs*/, Remarks& /*remarks*/) {
+    run(launches, timeout_s);
+  }
   // Frees every kernel and buffer.
   virtual void reset() = 0;
 

@@ -1,6 +1,5 @@
 #include "emu/architecture.hpp"
 
-#include <array>
 #include <vector>
 
 #include "base/text.hpp"
@@ -8,31 +7,66 @@
 namespace workbench::emu {
 namespace {
 
-constexpr std::array architectures = {
-    Architecture{.sm = 90,
-                 .uniform_registers = 63,
-                 .max_shared_bytes = 228 * 1024,
-                 .block_shape_at = 0x0,
-                 .grid_shape_at = 0xc,
-                 .stack_pointer_at = 0x28,
-                 .local_window_at = 0x20,
-                 .constant_window_at = 0xd0,
-                 .dynamic_shared_size_at = 0x2c,
-                 .scratch_offset_at = 0x6c,
-                 .descriptor_at = 0x208,
-                 .parameters_at = 0x210},
-    Architecture{.sm = 120,
-                 .uniform_registers = 80,
-                 .max_shared_bytes = 100 * 1024,
-                 .block_shape_at = 0x360,
-                 .grid_shape_at = 0x370,
-                 .stack_pointer_at = 0x37c,
-                 .local_window_at = 0x2f8,
-                 .constant_window_at = 0x120,
-                 .dynamic_shared_size_at = 0x2ac,
-                 .scratch_offset_at = 0x27c,
-                 .descriptor_at = 0x358,
-                 .parameters_at = 0x380},
+constexpr DriverConstants ampere{.block_shape = 0x0,
+                                 .grid_shape = 0xc,
+                                 .stack_pointer = 0x28,
+                                 .dynamic_shared_size = 0x2c,
+                                 .reserved_shared_size = 0x114,
+                                 .scratch_offset = 0x124,
+                                 .descriptor = 0x118,
+                                 .shared_window = 0x18,
+                                 .local_window = 0x20,
+                                 .constant_window = 0x50,
+                                 .parameter_window = 0x40,
+                                 .window_starts_at_parameters = false,
+                                 .grid_barrier = 0x8c,
+                                 .parameters = 0x160};
+
+constexpr DriverConstants hopper{.block_shape = 0x0,
+                                 .grid_shape = 0xc,
+                                 .stack_pointer = 0x28,
+                                 .dynamic_shared_size = 0x2c,
+                                 .whole_shared_size = 0x13c,
+                                 .reserved_shared_size = 0x114,
+                                 .scratch_offset = 0x6c,
+                                 .descriptor = 0x208,
+                                 .local_window = 0x20,
+                                 .constant_window = 0xd0,
+                                 .parameter_window = 0x198,
+                                 .grid_barrier = 0x44,
+                                 .has_clusters = 0x140,
+                                 .cluster_shape = 0x144,
+                                 .cluster_reciprocals = 0x150,
+                                 .cluster_counts = 0x15c,
+                                 .cluster_size = 0x188,
+                                 .parameters = 0x210};
+
+constexpr DriverConstants blackwell{.block_shape = 0x360,
+                                    .grid_shape = 0x370,
+                                    .stack_pointer = 0x37c,
+                                    .dynamic_shared_size = 0x2ac,
+                                    .whole_shared_size = 0x2bc,
+                                    .reserved_shared_size = 0x16c,
+                                    .scratch_offset = 0x27c,
+                                    .descriptor = 0x358,
+                                    .local_window = 0x2f8,
+                                    .constant_window = 0x120,
+                                    .parameter_window = 0x348,
+                                    .grid_barrier = 0x254,
+                                    .has_clusters = 0x36c,
+                                    .cluster_shape = 0x2a0,
+                                    .cluster_reciprocals = 0x2b0,
+                                    .cluster_counts = 0x2c0,
+                                    .cluster_size = 0x2cc,
+                                    .parameters = 0x380};
+
+constexpr u32 kib = 1024;
+
+constexpr Architecture architectures[] = {
+    {80, ampere, 63, 164 * kib, 108},     {86, ampere, 63, 100 * kib, 84},
+    {89, ampere, 63, 100 * kib, 142},     {90, hopper, 63, 228 * kib, 132},
+    {100, blackwell, 80, 228 * kib, 148}, {103, blackwell, 80, 228 * kib, 160},
+    {120, blackwell, 80, 100 * kib, 188}, {121, blackwell, 80, 100 * kib, 48},
 };
 
 }  // namespace

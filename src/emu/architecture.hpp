@@ -6,28 +6,41 @@
 
 namespace workbench::emu {
 
+// Where the driver puts each of these in constant bank 0.
+struct DriverConstants {
+  static constexpr u32 absent = ~0U;
+
+  u32 block_shape, grid_shape;
+  u32 stack_pointer;
+  u32 dynamic_shared_size, whole_shared_size = absent, reserved_shared_size;
+  u32 scratch_offset;  // of the reserved shared memory that cooperative groups use
+  u32 descriptor;
+  // Generic addresses. The last two are those of bank 3 and of the parameters.
+  u32 shared_window = absent, local_window, constant_window, parameter_window;
+  bool window_starts_at_parameters = true;  // else at the start of the bank
+  u32 grid_barrier;                         // its address, the upper half first
+  u32 has_clusters = absent, cluster_shape = absent, cluster_reciprocals = absent;
+  u32 cluster_counts = absent, cluster_size = absent;
+  u32 parameters;
+};
+
 // All that the machine needs to know of one architecture.
 struct Architecture {
   int sm;
+  const DriverConstants& at;
   u32 uniform_registers;
   u32 max_shared_bytes;  // for one block, reserved bytes included
+  u32 multiprocessors;   // of its largest chip
 
-  // Where the driver puts each of these in constant bank 0.
-  u32 block_shape_at;
-  u32 grid_shape_at;
-  u32 stack_pointer_at;
-  u32 local_window_at;
-  u32 constant_window_at;  // the generic address of bank 3
-  u32 dynamic_shared_size_at;
-  u32 scratch_offset_at;  // of the reserved shared memory that cooperative groups use
-  u32 descriptor_at;
-  u32 parameters_at;
+  bool has_clusters() const { return at.has_clusters != DriverConstants::absent; }
+  // With clusters, the reserved shared memory moved from the end to the start.
+  bool reserves_first() const { return has_clusters(); }
 };
 
 // Null where the emulator lacks it.
 const Architecture* find_architecture(int sm);
 
-// "sm_90, sm_120"
+// "sm_80, sm_86"
 std::string architecture_names();
 
 }  // namespace workbench::emu

@@ -1,7 +1,9 @@
 #include "emu/block.hpp"
 
 #include <fmt/core.h>
+#include <utility>
 
+#include "emu/cluster.hpp"
 #include "emu/execute.hpp"
 
 namespace workbench::emu {
@@ -25,17 +27,27 @@ void release_if_complete(Block& block, unsigned index) {
                             ? barrier.arrived_warps >= block.live_warps
                             : barrier.arrived_warps * warp_size >= barrier.expected_threads;
   if (!complete) return;
-  ++block.barriers_passed;
   const bool passed =
       barrier.mode == Barrier::Mode::all ? barrier.votes_against == 0 : barrier.votes_for != 0;
-  if (barrier.waiting.size() == block.live_warps) block.races.order_all();
+  const u32 now = block.cluster.tick();
+  if (barrier.waiting.size() == block.live_warps) {
+    // Warps that have exited come before it too.
+    const u32 warps = block.grid.warps_in_block;
+    for (u32 warp = warps; warp-- > 0;) barrier.knowledge.learn(block.rank * warps + warp, now);
+    block.shadow.settle();
+    block.may_signal = false;
+  }
   for (Warp* warp : barrier.waiting) {
-    block.races.leave(warp->index, barrier.clocks);
-    warp->vote = {barrier.votes_for, passed};
+    leave(*warp, barrier.knowledge);
+    if (index < named_barriers)
+      warp->vote = {barrier.votes_for, passed};
+    else if (std::exchange(warp->closes_products, false))
+      warp->groups.push_back({sass::matrix_barrier,
+                              block.cluster.stream(block.product_streams[index - named_barriers]),
+                              now});
     set_barrier_wait(*warp, Wait::nothing);
   }
-  barrier.waiting.clear();
-  barrier = {.waiting = std::move(barrier.waiting)};
+  barrier.clear();
   block.barriers_in_use &= ~(1U << index);
 }
 
@@ -47,13 +59,16 @@ void retire(Block& block, std::unique_ptr<Warp>& warp) {
 
 // Warps start only when their first turn comes, so those that never wait share one storage.
 void start_warp(Block& block) {
-  if (block.spare.empty()) block.spare.push_back(std::make_unique<Warp>(block.grid, block));
+  if (block.spare.empty()) block.spare.push_back(std::make_unique<Warp>(block));
   block.running.push_back(std::move(block.spare.back()));
   block.spare.pop_back();
   block.running.back()->start(block.started_warps++);
 }
 
 std::string describe_wait(const Warp& warp, const Path& path) {
+  if (path.wait == Wait::cluster) return "waits for its cluster, which cannot all arrive";
+  if (path.wait == Wait::block && path.barrier >= named_barriers)
+    return "waits for the other warps of its warpgroup, which cannot all get there";
   if (path.wait != Wait::block) {
     const unsigned absent = first_lane(path.members & warp.live & ~path.lanes);
     return fmt::format("waits for {}, which waits elsewhere",
@@ -66,31 +81,34 @@ std::string describe_wait(const Warp& warp, const Path& path) {
                      barrier.arrived_warps, expected);
 }
 
-[[noreturn]] void fail_deadlocked(const Block& block) {
-  const Warp& warp = *block.running.front();
-  const Path& path = warp.paths.front();
-  fail(warp.program.steps[path.next - 1], warp, first_lane(path.lanes), FaultKind::timeout,
-       "barrier deadlock: it " + describe_wait(warp, path), Cause::deadlock);
-}
-
 }  // namespace
 
-Block::Block(const Grid& launched, u64& counter)
-    : grid(launched),
-      executed(counter),
-      shared(grid.shared_end),
-      races(grid.shared_end, grid.program.narrowest_shared_access,
-            grid.finds_races() ? grid.warps_in_block : 1) {}
+void Barrier::clear() {
+  expected_threads = arrived_warps = votes_for = votes_against = 0;
+  waiting.clear();
+  knowledge.clear();
+  mode = Mode::sync;
+}
 
-void Block::start(u64 index_in_grid) {
-  executed_before = executed;
-  index = index_in_grid;
+Block::Block(Cluster& owner, u32 rank_in_cluster)
+    : grid(owner.grid),
+      cluster(owner),
+      rank(rank_in_cluster),
+      shared(grid.shared_end),
+      shadow(grid.finds_races() ? grid.shared_end : 0, grid.cluster_shape.count() == 1) {}
+
+void Block::start() {
+  index = grid.block_index(cluster.index, rank);
   position = position_in(grid.shape, index);
   const u32 reserved = grid.module.reserved_shared_bytes;
   shared.forget(reserved, shared.size() - reserved);
-  races.order_all();
-  for (const unsigned barrier : SetBits(barriers_in_use)) barriers[barrier] = {};
+  shadow.start();
+  may_signal = false;
+  for (const unsigned barrier : SetBits(barriers_in_use)) barriers[barrier].clear();
   barriers_in_use = 0;
+  objects.clear();
+  product_streams = {};
+  early_reads.clear();
   started_warps = 0;
   live_warps = grid.warps_in_block;
 }
@@ -98,10 +116,12 @@ void Block::start(u64 index_in_grid) {
 void arrive_at_barrier(Warp& warp, const Path& path) {
   Block& block = warp.block;
   Barrier& barrier = block.barriers[path.barrier];
-  const auto mode = static_cast<Barrier::Mode>(warp.program.steps[path.next - 1].op.mode);
+  const auto mode = path.barrier >= named_barriers
+                        ? Barrier::Mode::sync
+                        : static_cast<Barrier::Mode>(warp.program.steps[path.next - 1].op.mode);
   block.barriers_in_use |= 1U << path.barrier;
   ++barrier.arrived_warps;
-  block.races.arrive(warp.index, barrier.clocks);
+  arrive(warp, barrier.knowledge);
   if (mode != Barrier::Mode::arrive) {
     barrier.mode = mode;
     barrier.waiting.push_back(&warp);
@@ -110,7 +130,7 @@ void arrive_at_barrier(Warp& warp, const Path& path) {
   release_if_complete(block, path.barrier);
 }
 
-void run_turn(Block& block) {
+bool run_turn(Block& block) {
   bool moved = false;
   for (std::size_t i = 0;
        i < block.running.size() || block.started_warps < block.grid.warps_in_block; ++i) {
@@ -120,22 +140,14 @@ void run_turn(Block& block) {
     if (warp->live == 0) retire(block, warp);
   }
   std::erase(block.running, nullptr);
-  if (!moved) fail_deadlocked(block);
+  return moved;
 }
 
-void fail_out_of_time(const Block& block) {
-  if (block.executed_before > block.executed / 2 || block.finished())
-    throw device::Fault(FaultKind::unsupported,
-                        fmt::format("the emulator reached only block {} of {} in the time allowed; "
-                                    "raise --timeout, or use a smaller grid",
-                                    block.index, block.grid.shape.count()));
-  for (const std::unique_ptr<Warp>& warp : block.running)
-    for (const Path& path : warp->paths)
-      if (path.wait == Wait::nothing)
-        fail(warp->program.steps[path.next], *warp, first_lane(path.lanes), FaultKind::timeout,
-             "still running at the time limit");
-  throw device::Fault(FaultKind::timeout,
-                      fmt::format("still running at the time limit: block {}", block.index));
+void fail_deadlocked(const Block& block) {
+  const Warp& warp = *block.running.front();
+  const Path& path = warp.paths.front();
+  fail(warp.program.steps[path.next - 1], warp, first_lane(path.lanes), FaultKind::timeout,
+       "barrier deadlock: it " + describe_wait(warp, path), Cause::deadlock);
 }
 
 }  // namespace workbench::emu

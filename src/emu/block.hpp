@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -9,48 +10,64 @@
 
 namespace workbench::emu {
 
-// One of a block's 16 barriers.
+inline constexpr u32 named_barriers = 16, warps_in_group = 4, most_warpgroups = 8;
+
+// One of a block's named barriers, or that at which the warps of a warpgroup meet.
 struct Barrier {
   enum class Mode : u8 { sync, arrive, count, all, any };
+
+  void clear();
 
   u32 expected_threads = 0;  // 0 for all that have not exited
   u32 arrived_warps = 0;
   std::vector<Warp*> waiting;
-  WarpClocks clocks{};
+  Knowledge knowledge;
   Mode mode = Mode::sync;
   u32 votes_for = 0, votes_against = 0;
 };
 
+// What an mbarrier passes on. Its counts are in shared memory.
+struct BarrierObject {
+  Knowledge arrivals, completed;
+  u16 stream = 0;  // of the copies that report to it
+};
+
 // A block's storage, which is reused for one block after another.
 struct Block {
-  Block(const Grid& grid, u64& counter);
-  void start(u64 index_in_grid);
+  Block(Cluster& cluster, u32 rank_in_cluster);
+  void start();
   bool finished() const { return live_warps == 0; }
 
   const Grid& grid;
-  u64& executed;  // counts warp instructions
-  u64 executed_before = 0;
+  Cluster& cluster;
+  u32 rank;
   u64 index = 0;
   device::Dim3 position;
 
   TrackedMemory shared;
-  RaceDetector races;
-  std::array<Barrier, 16> barriers;
-  u32 barriers_in_use = 0;  // a bit for each that a warp has arrived at
+  SharedShadow shadow;
+  // Its warps may be ordering themselves by flags, which machine code does not tell from plain
+  // accesses. It lasts until they all pass a barrier.
+  bool may_signal = false;
+  std::array<Barrier, named_barriers + most_warpgroups> barriers;
+  u32 barriers_in_use = 0;               // a bit for each that a warp has arrived at
+  std::map<u32, BarrierObject> objects;  // by address
+  std::array<u16, most_warpgroups> product_streams{};
 
-  u32 barriers_passed = 0;  // only its changes matter
-  u64 shared_reach = 0;     // the end of the furthest access to shared memory, over all blocks
+  // For a survey.
+  u64 shared_reach = 0;          // the end of the furthest access to shared memory, over all blocks
+  std::vector<u32> early_reads;  // of shared bytes that were not yet written
+
   u32 started_warps = 0, live_warps = 0;
   std::vector<std::unique_ptr<Warp>> running, spare;
 };
 
-// Gives each warp a turn. Throws a Fault where none of them can ever go on.
-void run_turn(Block& block);
+// Gives each warp a turn. False where none of them could move.
+bool run_turn(Block& block);
 
-// All live lanes of the warp have reached the BAR at which `path` is parked.
+// All live lanes of the warp have reached the barrier at which `path` is parked.
 void arrive_at_barrier(Warp& warp, const Path& path);
 
-// Blames the block only if it took most of the time itself. Else the launch is just too large.
-[[noreturn]] void fail_out_of_time(const Block& block);
+[[noreturn]] void fail_deadlocked(const Block& block);
 
 }  // namespace workbench::emu

@@ -7,6 +7,7 @@
 #include "base/clock.hpp"
 #include "emu/grid.hpp"
 #include "emu/kernel.hpp"
+#include "emu/shadow.hpp"
 
 namespace workbench::emu {
 namespace {
@@ -72,16 +73,14 @@ class Emulator final : public device::Device {
   }
 
   void run(std::span<const device::Launch> launches, double timeout_s) override {
-    const double deadline_s = now_s() + timeout_s - memory_.fetching_s();
-    resetting_on_fault([&] {
-      for (const device::Launch& launch : launches) {
-        const LoadedKernel& kernel = kernels_.at(static_cast<u32>(launch.kernel));
-        check_launch(kernel, launch);
-        const Grid grid(kernel.module, kernel.program, launch, memory_, options_);
-        const u64 executed = run_grid(grid, deadline_s);
-        if (options_.on_launch) options_.on_launch(executed);
-      }
-    });
+    run_all(launches, timeout_s, nullptr);
+  }
+
+  void run_watched(std::span<const device::Launch> launches, double timeout_s,
+                   std::span<const device::Buffer> inputs, device::Remarks& remarks) override {
+    for (const device::Buffer& buffer : inputs) allocation_of(buffer).is_input = true;
+    remarks.search = device::Remarks::Search::complete;
+    run_all(launches, timeout_s, &remarks);
   }
 
   void reset() override {
@@ -100,6 +99,26 @@ class Emulator final : public device::Device {
       reset();
       throw;
     }
+  }
+
+  void run_all(std::span<const device::Launch> launches, double timeout_s,
+               device::Remarks* remarks) {
+    const double deadline_s = now_s() + timeout_s - memory_.fetching_s();
+    resetting_on_fault([&] {
+      for (const device::Launch& launch : launches) {
+        const LoadedKernel& kernel = kernels_.at(static_cast<u32>(launch.kernel));
+        check_launch(kernel, launch);
+        std::optional<Remarker> remarker;
+        GlobalShadow shadow;
+        const Grid grid(
+            kernel.module, kernel.program, launch, memory_, options_,
+            remarks != nullptr ? Observers{&remarker.emplace(*remarks), &shadow} : Observers{});
+        const u64 executed = run_grid(grid, deadline_s);
+        if (remarks != nullptr && shadow.is_full())
+          remarks->search = device::Remarks::Search::partial;
+        if (options_.on_launch) options_.on_launch(executed);
+      }
+    });
   }
 
   static bool is_large(u64 size) { return size > device::Content::small_bytes; }

@@ -27,4 +27,7 @@ struct Options {
 
 std::unique_ptr<device::Device> open_device(Options options = {});
 
+// Whether it calls grid.sync(), which takes a cooperative launch.
+bool syncs_grid(Arch arch, const cubin::Kernel& kernel);
+
 }  // namespace workbench::emu

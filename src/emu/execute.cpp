@@ -1,6 +1,6 @@
 #include "emu/execute.hpp"
 
-#include "emu/block.hpp"
+#include "emu/cluster.hpp"
 #include "emu/instructions/async_copies.hpp"
 #include "emu/ops/simd.hpp"
 #include "emu/paths.hpp"
@@ -98,7 +98,7 @@ void perform_checked(const Step& step, const Facts& facts, Warp& warp) {
 
 [[gnu::noinline]] void await_copies(const Facts& facts, Warp& warp) {
   for (const unsigned barrier : SetBits(facts.control.wait_mask & warp.program.copy_barriers))
-    finish_copies(warp, barrier, 0);
+    finish_groups(warp, barrier, 0);
 }
 
 void run_step(Warp& warp) {
@@ -142,13 +142,13 @@ void run_path(Warp& warp) {
         warp.grid.watch->cover(first, warp.executing != 0 || facts[first].flow == Flow::control);
     }
   }
-  warp.block.executed += steps;
+  warp.cluster.worker.executed += steps;
 }
 
 void run_traced_path(Warp& warp) {
   const Trace& trace = *warp.grid.options.trace;
   const unsigned lane = trace.thread % warp.grid.block_shape.count() % warp_size;
-  for (; warp.active != 0; ++warp.block.executed) {
+  for (; warp.active != 0; ++warp.cluster.worker.executed) {
     const u32 index = warp.next;
     if (!has_lane(warp.active, lane) || index == warp.program.listing.size()) {
       run_step(warp);

@@ -47,6 +47,11 @@ double GlobalMemory::fetching_s() const {
   return sum;
 }
 
+std::string GlobalMemory::name_place(u64 address) const {
+  const u64 index = ((address >> 32) - first_high_word) / spacing;
+  return fmt::format("offset {} of {}", address - address_of(index), allocations_[index].label);
+}
+
 std::string GlobalMemory::describe(u64 address) const {
   const u64 nearest = ((address >> 32) - first_high_word + spacing / 2) / spacing;
   if (nearest >= allocations_.size())

@@ -22,6 +22,7 @@ class GlobalMemory {
     Bytes bytes;
     std::string label;
     std::shared_ptr<PagedBuffer> paged;  // in place of `bytes`
+    bool is_input = false;               // nothing may write to it, so its reads cannot race
 
     u64 size() const { return paged ? paged->size() : bytes.size(); }
     // Its start, for accesses within [begin, end). Null where they should go through `find`.
@@ -53,6 +54,9 @@ class GlobalMemory {
 
   // For an access that `find` refused: "at offset 64 of argument 1, which has 64 bytes".
   std::string describe(u64 address) const;
+
+  // For one that it found: "offset 64 of argument 1".
+  std::string name_place(u64 address) const;
 
   // The time that paged allocations have taken to get their content.
   double fetching_s() const;

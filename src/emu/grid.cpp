@@ -9,7 +9,7 @@
 #include "base/clock.hpp"
 #include "base/interrupt.hpp"
 #include "base/parallel.hpp"
-#include "emu/block.hpp"
+#include "emu/cluster.hpp"
 #include "emu/watch.hpp"
 
 namespace workbench::emu {
@@ -27,11 +27,11 @@ class Watchdog {
  public:
   explicit Watchdog(double deadline_s) : deadline_s_(deadline_s) {}
 
-  void check(const Block& block, u64 warp_instructions) {
-    if (warp_instructions < next_check_) return;
-    next_check_ = warp_instructions + instructions_between_checks;
+  void check(const Cluster& cluster) {
+    if (cluster.worker.executed < next_check_) return;
+    next_check_ = cluster.worker.executed + instructions_between_checks;
     throw_if_interrupted();
-    if (now_s() > deadline_s_ + block.grid.memory.fetching_s()) fail_out_of_time(block);
+    if (now_s() > deadline_s_ + cluster.grid.memory.fetching_s()) fail_out_of_time(cluster);
   }
 
  private:
@@ -41,83 +41,63 @@ class Watchdog {
   u64 next_check_ = instructions_between_checks;
 };
 
-// One block after another. A block that takes long may be waiting for a later one, so then the
-// next joins it, and they take turns.
-u64 run_in_order(const Grid& grid, double deadline_s) {
-  u64 executed = 0;
-  Watchdog watchdog(deadline_s);
-  std::vector<std::unique_ptr<Block>> resident, spare;
-  u64 started = 0;
-  while (started < grid.shape.count() || !resident.empty()) {
-    if (started < grid.shape.count() &&
-        resident.size() * grid.warps_in_block < max_resident_warps) {
-      if (spare.empty()) spare.push_back(std::make_unique<Block>(grid, executed));
-      resident.push_back(std::move(spare.back()));
-      spare.pop_back();
-      resident.back()->start(started++);
-    }
-    const u64 stalled_at =
-        executed + (grid.program.yields ? patience_with_yields : patience_without);
-    while (!resident.empty() && executed < stalled_at) {
-      for (std::unique_ptr<Block>& block : resident) {
-        run_turn(*block);
-        if (block->finished()) spare.push_back(std::move(block));
-      }
-      std::erase(resident, nullptr);
-      watchdog.check(resident.empty() ? *spare.back() : *resident.front(), executed);
-    }
-  }
-  return executed;
-}
-
-// Shares out blocks that cannot see each other.
+// Shares out clusters that cannot see each other.
 class ParallelRun {
  public:
   ParallelRun(const Grid& grid, double deadline_s)
-      : grid_(grid), deadline_s_(deadline_s), end_(grid.shape.count()) {}
+      : grid_(grid), deadline_s_(deadline_s), end_(grid.cluster_count()) {}
 
   u64 run() {
-    work(instructions_worth_threads);
-    if (next_ < end_) parallel_for(core_count(), [&](std::size_t) { work(~u64{0}); });
+    work(true);
+    if (next_ < end_) parallel_for(core_count(), [&](std::size_t) { work(false); });
     if (fault_) std::rethrow_exception(fault_);
     return total_;
   }
 
  private:
-  void work(u64 instruction_limit) {
-    u64 executed = 0;
+  void work(bool is_first) {
+    Worker worker;
+    worker.has_company = !is_first && core_count() > 1;
     Watchdog watchdog(deadline_s_);
-    Block block(grid_, executed);
+    Cluster cluster(grid_, worker);
     // Neighbours write the same cache lines, so a thread takes several.
-    const u64 batch = std::clamp<u64>(grid_.shape.count() / 256, 1, 64);
+    const u64 batch = std::clamp<u64>(grid_.cluster_count() / 256, 1, 64);
+    const bool defers = worker.has_company && grid_.program.has_reductions;
     try {
-      while (executed < instruction_limit && next_ < end_) {
+      while ((!is_first || worker.executed < instructions_worth_threads) && next_ < end_) {
         const u64 first = next_.fetch_add(batch);
+        if (defers) worker.deferral.begin(reductions_, first - started_alone_);
         for (u64 index = first; index < first + batch && index < end_; ++index) {
-          block.start(index);
-          while (!block.finished() && index < end_) {
-            run_turn(block);
-            watchdog.check(block, executed);
-          }
+          worker.releases.clear();
+          for (cluster.start(index); !cluster.finished() && index < end_; watchdog.check(cluster))
+            run_turn(cluster);
         }
+        if (defers) worker.deferral.finish(first + batch - started_alone_);
       }
     } catch (const device::Fault&) {
-      keep_fault(block.index);
+      keep_fault(cluster.index);
+      reductions_.abandon();
+    } catch (...) {
+      reductions_.abandon();
+      throw;
     }
-    total_ += executed;
+    if (is_first) started_alone_ = next_;
+    total_ += worker.executed;
   }
 
-  // Lower blocks run on, so the same fault is reported however the threads were scheduled.
-  void keep_fault(u64 block) {
+  // Lower clusters run on, so the same fault is reported however the threads were scheduled.
+  void keep_fault(u64 cluster) {
     const std::scoped_lock lock(mutex_);
-    if (block >= end_) return;
-    end_ = block;
+    if (cluster >= end_) return;
+    end_ = cluster;
     fault_ = std::current_exception();
   }
 
   const Grid& grid_;
   double deadline_s_;
   std::atomic<u64> next_ = 0, end_;
+  u64 started_alone_ = 0;
+  ReductionQueue reductions_;
   std::mutex mutex_;
   std::exception_ptr fault_;
   std::atomic<u64> total_ = 0;
@@ -131,17 +111,19 @@ device::Dim3 position_in(device::Dim3 shape, u64 index) {
 }
 
 Grid::Grid(const Module& loaded, const Program& decoded, const device::Launch& launch,
-           GlobalMemory& global, const Options& chosen, Watch* watching)
-    : module(loaded),
+           GlobalMemory& global, const Options& chosen, Observers observers)
+    : Observers(observers),
+      module(loaded),
       program(decoded),
       memory(global),
       options(chosen),
-      watch(watching),
       shape(launch.grid),
       block_shape(launch.block),
+      cluster_shape(cluster_shape_of(module, launch).value_or(device::Dim3{})),
       warps_in_block((block_shape.count() + warp_size - 1) / warp_size),
-      shared_end(module.static_shared_end + launch.shared_bytes),
-      banks(banks_for_launch(module, launch)),
+      shared_end(shared_end_of(module, launch)),
+      shared_allotted(shared_bytes_needed(module, launch.shared_bytes)),
+      banks(banks_for_launch(module, launch, memory)),
       thread_positions(warps_in_block) {
   for (u32 thread = 0; thread < block_shape.count(); ++thread) {
     const device::Dim3 at = position_in(block_shape, thread);
@@ -154,9 +136,62 @@ Grid::Grid(const Module& loaded, const Program& decoded, const device::Launch& l
 
 bool Grid::finds_races() const { return watch == nullptr || watch->finds_races(); }
 
+u64 Grid::block_index(u64 cluster, u32 rank) const {
+  const device::Dim3 size = cluster_shape;
+  if (size.count() == 1) return cluster;
+  const device::Dim3 outer =
+      position_in({shape.x / size.x, shape.y / size.y, shape.z / size.z}, cluster);
+  const device::Dim3 inner = position_in(size, rank);
+  return outer.x * size.x + inner.x +
+         shape.x * (outer.y * size.y + inner.y + u64{shape.y} * (outer.z * size.z + inner.z));
+}
+
+u64 Grid::cluster_of(device::Dim3 block) const {
+  const device::Dim3 size = cluster_shape;
+  return block.x / size.x +
+         shape.x / size.x * (block.y / size.y + u64{shape.y} / size.y * (block.z / size.z));
+}
+
+// A cluster that takes long may be waiting for a later one, so then the next joins it, and they
+// take turns.
+void run_in_order(const Grid& grid, Worker& worker, u64 first, u64 end,
+                  const std::function<void(Cluster&)>& after_turn) {
+  const bool all_at_once = grid.module.syncs_grid;
+  const u64 warps = grid.warps_in_block * grid.cluster_shape.count();
+  const bool may_wait = grid.program.blocks_in_order;
+  std::vector<std::unique_ptr<Cluster>> resident, spare;
+  while (first < end || !resident.empty()) {
+    if (first < end && (all_at_once || resident.empty() ||
+                        (may_wait && resident.size() * warps < max_resident_warps))) {
+      if (spare.empty()) spare.push_back(std::make_unique<Cluster>(grid, worker));
+      resident.push_back(std::move(spare.back()));
+      spare.pop_back();
+      resident.back()->start(first++);
+      if (all_at_once) continue;
+    }
+    const u64 stalled_at =
+        worker.executed + (grid.program.yields ? patience_with_yields : patience_without);
+    while (!resident.empty() && worker.executed < stalled_at) {
+      for (std::unique_ptr<Cluster>& cluster : resident) {
+        run_turn(*cluster);
+        after_turn(*cluster);
+        if (cluster->finished()) spare.push_back(std::move(cluster));
+      }
+      std::erase(resident, nullptr);
+    }
+  }
+}
+
 u64 run_grid(const Grid& grid, double deadline_s) {
-  if (grid.program.blocks_in_order) return run_in_order(grid, deadline_s);
-  return ParallelRun(grid, deadline_s).run();
+  if (!grid.program.blocks_in_order) return ParallelRun(grid, deadline_s).run();
+  Worker worker;
+  Watchdog watchdog(deadline_s);
+  const Cluster* oldest = nullptr;
+  run_in_order(grid, worker, 0, grid.cluster_count(), [&](const Cluster& cluster) {
+    if (oldest == nullptr || oldest->finished() || cluster.index < oldest->index) oldest = &cluster;
+    watchdog.check(*oldest);
+  });
+  return worker.executed;
 }
 
 }  // namespace workbench::emu

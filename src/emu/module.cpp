@@ -3,8 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <map>
 #include <utility>
+
+#include "sass/hazards.hpp"
 
 namespace workbench::emu {
 namespace {
@@ -159,21 +163,61 @@ class Linker {
   std::vector<const cubin::Kernel*> unrelocated_;
 };
 
-bool uses_scratch(const sass::Listing& listing, const Architecture& layout) {
-  for (const sass::Instruction& instruction : listing)
-    for (const sass::Operand& operand : instruction.operands)
-      if (operand.kind == sass::OperandKind::constant && operand.index == 0 &&
-          operand.address.offset == layout.scratch_offset_at)
-        return true;
-  return false;
+void put_constant(Bytes& bank, u32 at, const auto& value) {
+  if (at != DriverConstants::absent) put(bank, at, value);
+}
+
+u64 allocate_constant(GlobalMemory& memory, u64 size, std::string_view label) {
+  const u64 address = memory.allocate(size, label);
+  memory.with_high_word(address >> 32)->is_input = true;
+  return address;
 }
 
 // A generic pointer to a __constant__ variable points into a copy of its bank.
 void map_user_constants(Module& module, GlobalMemory& memory) {
   const Bytes& bank = module.banks[user_bank];
-  const u64 address = memory.allocate(bank.size(), "constant memory");
+  const u64 address = allocate_constant(memory, bank.size(), "constant memory");
   std::ranges::copy(bank, memory.find(address, bank.size()));
-  put(module.banks[0], module.architecture->constant_window_at, address);
+  put(module.banks[0], module.architecture->at.constant_window, address);
+}
+
+// ptxas counts the reserved bytes in a kernel's size, and builds its addresses after them, from
+// SR_CgaCtaId. Other assemblers start at 0, which the hardware allows.
+void lay_out_shared_memory(const cubin::Kernel& kernel, const sass::Listing& listing,
+                           Module& module) {
+  const bool uses_scratch = reads_constant(listing, module.architecture->at.scratch_offset);
+  if (!module.architecture->reserves_first()) {
+    module.static_shared_end = kernel.shared_bytes;
+    module.scratch_bytes = uses_scratch ? reserved_shared_bytes : 0;
+    return;
+  }
+  const auto reads_block_rank = [](const sass::Instruction& instruction) {
+    return instruction.text.ends_with("SR_CgaCtaId");
+  };
+  const bool counted = std::ranges::any_of(listing, reads_block_rank) &&
+                       (kernel.shared_bytes == 0 || kernel.shared_bytes >= reserved_shared_bytes);
+  module.reserved_shared_bytes = counted && !uses_scratch ? reserved_shared_bytes : 0;
+  module.static_shared_end = counted ? std::max<u64>(kernel.shared_bytes, reserved_shared_bytes)
+                                     : kernel.shared_bytes + reserved_shared_bytes;
+}
+
+// The code divides a block's position by multiplying with this, and rounding down.
+float reciprocal_of(u32 count) {
+  const float nearest = 1.0F / static_cast<float>(count);
+  return static_cast<double>(nearest) * count < 1 ? std::nextafter(nearest, 1.0F) : nearest;
+}
+
+void put_cluster_constants(Bytes& bank, const Module& module, const device::Launch& launch) {
+  const DriverConstants& at = module.architecture->at;
+  const std::optional<device::Dim3> given = cluster_shape_of(module, launch);
+  const device::Dim3 shape = given.value_or(device::Dim3{}), grid = launch.grid;
+  put_constant(bank, at.has_clusters, u32{given.has_value()});
+  put_constant(bank, at.cluster_shape, shape);
+  put_constant(bank, at.cluster_reciprocals,
+               std::array{reciprocal_of(shape.x), reciprocal_of(shape.y), reciprocal_of(shape.z)});
+  put_constant(bank, at.cluster_counts,
+               device::Dim3{grid.x / shape.x, grid.y / shape.y, grid.z / shape.z});
+  put_constant(bank, at.cluster_size, static_cast<u32>(shape.count()));
 }
 
 u32 stack_bytes_for(const cubin::Kernel& kernel) {
@@ -198,54 +242,90 @@ Module load_module(const cubin::Cubin& cubin, const cubin::Kernel& kernel, Globa
   for (const cubin::ConstantBank& bank : kernel.constant_banks) linker.load_bank(bank);
   linker.finish();
 
-  module.parameter_base = std::max(kernel.parameter_base, module.architecture->parameters_at);
+  module.parameter_base = std::max(kernel.parameter_base, module.architecture->at.parameters);
   const u64 bank_bytes = u64{module.parameter_base} + kernel.parameter_bytes;
   if (bank_bytes > max_bank_bytes)
     throw Fault(Fault::Kind::refused, "the parameters do not fit in constant bank 0");
   module.banks[0].resize(std::max<u64>(module.banks[0].size(), bank_bytes));
   map_user_constants(module, memory);
+  if (const auto& shape = kernel.cluster) module.cluster = {(*shape)[0], (*shape)[1], (*shape)[2]};
   return module;
 }
 
-// ptxas counts the reserved bytes in a kernel's size, and builds its addresses after them, from
-// SR_CgaCtaId. Other assemblers start at 0, which the hardware allows.
-void lay_out_shared_memory(const cubin::Kernel& kernel, const sass::Listing& listing,
-                           Module& module) {
-  const auto reads_block_rank = [](const sass::Instruction& instruction) {
-    return instruction.text.ends_with("SR_CgaCtaId");
-  };
-  const bool counted = std::ranges::any_of(listing, reads_block_rank) &&
-                       (kernel.shared_bytes == 0 || kernel.shared_bytes >= reserved_shared_bytes);
-  module.reserved_shared_bytes =
-      counted && !uses_scratch(listing, *module.architecture) ? reserved_shared_bytes : 0;
-  module.static_shared_end = counted ? std::max<u64>(kernel.shared_bytes, reserved_shared_bytes)
-                                     : kernel.shared_bytes + reserved_shared_bytes;
+bool reads_constant(const sass::Listing& listing, u32 offset_in_bank_0) {
+  for (const sass::Instruction& instruction : listing)
+    for (const sass::Operand& operand : instruction.operands)
+      if (operand.kind == sass::OperandKind::constant && operand.index == 0 &&
+          operand.address.offset == offset_in_bank_0)
+        return true;
+  return false;
+}
+
+void fit_to_code(const cubin::Kernel& kernel, const sass::Listing& listing, Module& module,
+                 GlobalMemory& memory) {
+  const DriverConstants& at = module.architecture->at;
+  Bytes& bank = module.banks[0];
+  module.registers =
+      std::min(std::max(module.registers, sass::register_limit(listing, kernel)), 255U);
+  lay_out_shared_memory(kernel, listing, module);
+  module.parameter_copy = allocate_constant(memory, bank.size(), "the kernel's parameters");
+  put(bank, at.parameter_window,
+      module.parameter_copy + (at.window_starts_at_parameters ? at.parameters : 0));
+  module.syncs_grid = reads_constant(listing, at.grid_barrier);
+  if (!module.syncs_grid) return;
+  const u64 barrier = memory.allocate(8, "the grid's barrier");
+  put(bank, at.grid_barrier, std::rotl(barrier, 32));
 }
 
 bool is_known_constant(const Module& module, u32 bank, u64 offset, u32 size) {
   if (bank != 0 || offset >= module.parameter_base) return true;
-  const auto within = [&](u32 at, u32 length) {
-    return offset >= at && offset + size <= at + length;
-  };
-  const Architecture& layout = *module.architecture;
-  return within(layout.constant_window_at, 8) || within(layout.block_shape_at, 12) ||
-         within(layout.grid_shape_at, 12) || within(layout.stack_pointer_at, 4) ||
-         within(layout.local_window_at, 8) || within(layout.dynamic_shared_size_at, 4) ||
-         within(layout.scratch_offset_at, 4) || within(layout.descriptor_at, 8);
+  const DriverConstants& at = module.architecture->at;
+  const std::pair<u64, u32> fields[] = {
+      {at.block_shape, 12},         {at.grid_shape, 12},       {at.stack_pointer, 4},
+      {at.dynamic_shared_size, 4},  {at.whole_shared_size, 4}, {at.reserved_shared_size, 4},
+      {at.scratch_offset, 4},       {at.descriptor, 8},        {at.shared_window, 8},
+      {at.local_window, 8},         {at.constant_window, 8},   {at.parameter_window, 8},
+      {at.grid_barrier, 8},         {at.has_clusters, 4},      {at.cluster_shape, 12},
+      {at.cluster_reciprocals, 12}, {at.cluster_counts, 12},   {at.cluster_size, 4}};
+  for (u64 byte = offset; byte < offset + size; byte += 4)
+    if (std::ranges::none_of(fields, [&](auto field) { return byte - field.first < field.second; }))
+      return false;
+  return true;
 }
 
-ConstantBanks banks_for_launch(const Module& module, const device::Launch& launch) {
+std::optional<device::Dim3> cluster_shape_of(const Module& module, const device::Launch& launch) {
+  return module.cluster ? module.cluster : launch.cluster;
+}
+
+u64 shared_bytes_needed(const Module& module, u32 dynamic_bytes) {
+  return module.static_shared_end + dynamic_bytes +
+         (module.architecture->reserves_first() ? 0 : reserved_shared_bytes);
+}
+
+u64 shared_end_of(const Module& module, const device::Launch& launch) {
+  return module.static_shared_end + launch.shared_bytes + module.scratch_bytes;
+}
+
+ConstantBanks banks_for_launch(const Module& module, const device::Launch& launch,
+                               GlobalMemory& memory) {
   ConstantBanks banks = module.banks;
   Bytes& bank = banks[0];
-  const Architecture& layout = *module.architecture;
-  put(bank, layout.block_shape_at, launch.block);
-  put(bank, layout.grid_shape_at, launch.grid);
-  put(bank, layout.stack_pointer_at, stack_top);
-  put(bank, layout.local_window_at, u64{local_window} << 32);
-  put(bank, layout.dynamic_shared_size_at, launch.shared_bytes);
-  put(bank, layout.scratch_offset_at, scratch_offset);
+  const DriverConstants& at = module.architecture->at;
+  const auto shared_end = static_cast<u32>(shared_end_of(module, launch));
+  const u32 scratch = module.scratch_bytes == 0 ? 0 : (shared_end - module.scratch_bytes) / 16 * 16;
+  put(bank, at.block_shape, launch.block);
+  put(bank, at.grid_shape, launch.grid);
+  put(bank, at.stack_pointer, stack_top);
+  put(bank, at.local_window, u64{local_window} << 32);
+  put(bank, at.dynamic_shared_size, launch.shared_bytes);
+  put(bank, at.reserved_shared_size, reserved_shared_bytes);
+  put(bank, at.scratch_offset, scratch + scratch_offset);
+  put_constant(bank, at.shared_window, u64{shared_window} << 32);
+  put_constant(bank, at.whole_shared_size, shared_end);
+  put_cluster_constants(bank, module, launch);
   bank.resize(std::max(bank.size(), module.parameter_base + launch.parameters.size()));
   std::ranges::copy(launch.parameters, bank.begin() + module.parameter_base);
+  memory.with_high_word(module.parameter_copy >> 32)->bytes = bank;
   return banks;
 }
 

@@ -30,21 +30,33 @@ struct Module {
   // The offsets of the instructions that a linker still has to complete.
   std::vector<u64> unlinked_code;
 
+  std::optional<device::Dim3> cluster;  // where the cubin fixes it
+  bool syncs_grid = false;
+  u64 parameter_copy = 0;  // the address of bank 0 in global memory, for pointers to parameters
+
   u32 registers = 0;
   u32 stack_bytes = 0;
   u32 reserved_shared_bytes = 0;  // at the start of shared memory, and not the kernel's to use
   u64 static_shared_end = 0;      // dynamic shared memory follows
+  u32 scratch_bytes = 0;          // after that, where the architecture reserves them there
 };
 
 Module load_module(const cubin::Cubin& cubin, const cubin::Kernel& kernel, GlobalMemory& memory);
 
 // Completes the module, once its code has been disassembled.
-void lay_out_shared_memory(const cubin::Kernel& kernel, const sass::Listing& listing,
-                           Module& module);
+void fit_to_code(const cubin::Kernel& kernel, const sass::Listing& listing, Module& module,
+                 GlobalMemory& memory);
+
+bool reads_constant(const sass::Listing& listing, u32 offset_in_bank_0);
 
 // Bank 0 starts with the driver's own data, of which we know a few fields.
 bool is_known_constant(const Module& module, u32 bank, u64 offset, u32 size);
 
-ConstantBanks banks_for_launch(const Module& module, const device::Launch& launch);
+std::optional<device::Dim3> cluster_shape_of(const Module& module, const device::Launch& launch);
+// What counts against the architecture's limit, which is more than the kernel may use.
+u64 shared_bytes_needed(const Module& module, u32 dynamic_bytes);
+u64 shared_end_of(const Module& module, const device::Launch& launch);
+ConstantBanks banks_for_launch(const Module& module, const device::Launch& launch,
+                               GlobalMemory& memory);
 
 }  // namespace workbench::emu

@@ -53,9 +53,10 @@ void release_collective(Warp& warp, LaneMask lanes, u32 body) {
 
 void release_complete_waits(Warp& warp) {
   for (const Path path : warp.paths) {
-    if (path.wait == Wait::nothing || path.wait == Wait::block) continue;
+    if (path.wait == Wait::nothing || path.wait >= Wait::block) continue;
     const LaneMask arrived = lanes_waiting_with(warp, path);
     if ((path.members & warp.live & ~arrived) != 0) continue;
+    if (path.wait != Wait::convergence) sync_lanes(warp, arrived);
     if (path.wait == Wait::own_warp)
       arrive_at_barrier(warp, path);
     else if (path.wait == Wait::collective)

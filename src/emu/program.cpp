@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "base/text.hpp"
 #include "emu/instructions/instructions.hpp"
 #include "emu/warp.hpp"
 
@@ -23,6 +24,7 @@ Decode find_decoder(std::string_view opcode) {
       {"ATOMS", decode_atomic},
       {"B2R", decode_barrier_result},
       {"BAR", decode_barrier},
+      {"BGMMA", decode_warpgroup_product},
       {"BMOV", decode_convergence_move},
       {"BPT", decode_trap},
       {"BRA", decode_branch},
@@ -42,6 +44,8 @@ Decode find_decoder(std::string_view opcode) {
       {"ERRBAR", decode_nothing},
       {"EXIT", decode_exit},
       {"FENCE", decode_proxy_fence},
+      {"HGMMA", decode_warpgroup_product},
+      {"IGMMA", decode_warpgroup_product},
       {"LD", decode_load},
       {"LDC", decode_constant_load},
       {"LDCU", decode_constant_load},
@@ -55,26 +59,43 @@ Decode find_decoder(std::string_view opcode) {
       {"MATCH", decode_match},
       {"MEMBAR", decode_fence},
       {"NANOSLEEP", decode_yield},
-      {"NOP", decode_nothing},
+      {"NOP", decode_no_operation},
       {"PREEXIT", decode_nothing},
+      {"QGMMA", decode_warpgroup_product},
       {"QSPC", decode_space_query},
       {"R2UR", decode_to_uniform},
       {"RED", decode_atomic},
+      {"REDAS", decode_remote_store},
       {"REDG", decode_atomic},
       {"REDUX", decode_reduce},
       {"RET", decode_return},
+      {"RPCMOV", decode_spare_move},
       {"S2R", decode_special_register},
       {"S2UR", decode_special_register},
       {"SHFL", decode_shuffle},
       {"ST", decode_store},
+      {"STAS", decode_remote_store},
       {"STG", decode_store},
       {"STL", decode_store},
       {"STS", decode_store},
       {"STSM", decode_matrix_store},
       {"SYNCS", decode_barrier_object},
+      {"UBLKCP", decode_bulk_copy},
+      {"UBLKPF", decode_prefetch},
+      {"UBLKRED", decode_bulk_copy},
+      {"UCGABAR_ARV", decode_cluster_arrival},
+      {"UCGABAR_WAIT", decode_cluster_wait},
       {"ULDC", decode_constant_load},
+      {"USETMAXREG", decode_register_request},
+      {"UTMACCTL", decode_prefetch},
+      {"UTMACMDFLUSH", decode_bulk_commit},
+      {"UTMALDG", decode_tensor_copy},
+      {"UTMAPF", decode_prefetch},
+      {"UTMAREDG", decode_tensor_copy},
+      {"UTMASTG", decode_tensor_copy},
       {"VOTE", decode_vote},
       {"VOTEU", decode_vote},
+      {"WARPGROUP", decode_warpgroup_wait},
       {"WARPSYNC", decode_warp_sync},
       {"YIELD", decode_yield},
   };
@@ -82,10 +103,16 @@ Decode find_decoder(std::string_view opcode) {
   return found == decoders.end() ? nullptr : found->second;
 }
 
+constexpr std::string_view lacks = "the emulator lacks ";
+
 void report_failure(const Step& step, Warp& warp) {
   const Facts& facts = warp.program.facts[step.index];
-  fail(step, warp, first_lane(warp.executing), facts.failure_kind, facts.failure,
-       facts.failure_cause);
+  std::string reason = facts.failure;
+  std::vector<std::string> others = list_gaps(warp.program);
+  if (reason.starts_with(lacks)) std::erase(others, reason.substr(lacks.size()));
+  if (facts.failure_kind == Kind::unsupported && !others.empty())
+    reason += fmt::format(" (and for other instructions: {})", join(others, "; "));
+  fail(step, warp, first_lane(warp.executing), facts.failure_kind, reason, facts.failure_cause);
 }
 
 void make_failure(Program& program, u32 index, Kind kind, std::string cause) {
@@ -107,12 +134,19 @@ void decode_instruction(StepDecoder& decoder) {
   decoder.facts().queue = sass::queue_of(instruction, sm);
   decoder.facts().drains_shared_sources =
       sass::drains_sources(instruction, sass::Queue::shared_memory);
+  decoder.facts().drains_matrix_results =
+      sass::drains_results(instruction, decoder.facts().queue, sass::Queue::matrix);
   if (const Decode decode = find_decoder(instruction.opcode)) {
     decode(decoder);
     decoder.finish();
     return;
   }
-  const std::optional<Form> form = decode_arithmetic(instruction);
+  std::optional<Form> form;
+  try {
+    form = decode_arithmetic(instruction);
+  } catch (const Unsupported& missing) {
+    throw Unsupported(fmt::format("{} of {}", missing.what(), instruction.opcode));
+  }
   if (!form) throw Unsupported(instruction.opcode);
   decoder.bind(*form);
 }
@@ -124,8 +158,7 @@ void decode_step(Program& program, u32 index, const Module& module, ConstantPool
     StepDecoder decoder(instruction, module, pool, program, index);
     decode_instruction(decoder);
   } catch (const Unsupported& missing) {
-    make_failure(program, index, Kind::unsupported,
-                 fmt::format("the emulator lacks {}", missing.what()));
+    make_failure(program, index, Kind::unsupported, fmt::format("{}{}", lacks, missing.what()));
   } catch (const IllegalInstruction& illegal) {
     make_failure(program, index, Kind::crash,
                  fmt::format("illegal instruction: {}", illegal.what()));
@@ -203,12 +236,23 @@ std::string slot_name(Slot slot) {
   return fmt::format("P{}", slot - slots::predicates);
 }
 
+std::vector<std::string> list_gaps(const Program& program) {
+  std::vector<std::string> gaps;
+  for (const Facts& facts : program.facts) {
+    if (facts.failure.empty() || facts.failure_kind != Kind::unsupported) continue;
+    const std::string gap =
+        facts.failure.substr(facts.failure.starts_with(lacks) ? lacks.size() : 0);
+    if (std::ranges::count(gaps, gap) == 0) gaps.push_back(gap);
+  }
+  return gaps;
+}
+
 Program decode_program(sass::Listing listing, const Module& module) {
   Program program{.listing = std::move(listing)};
   const auto count = static_cast<u32>(program.listing.size());
   program.steps.resize(count + 1);
   program.facts.resize(count + 1);
-  program.first_constant = slots::vectors + module.registers;
+  program.first_constant = slots::vectors + module.registers + 2;
   for (u32 index = 0; index <= count; ++index) program.steps[index].index = index;
 
   ConstantPool pool(program);

@@ -25,7 +25,7 @@ inline constexpr Slot predicates = 32;
 inline constexpr Slot uniform_predicates = 40;
 inline constexpr Slot convergence = 48;
 inline constexpr Slot uniforms = 64;
-inline constexpr Slot vectors = 144;  // as many as the kernel declares; constants follow
+inline constexpr Slot vectors = 144;  // as many as the kernel declares, then Rpc, then constants
 }  // namespace slots
 
 // Indices into a warp's predicates. UP0 is 8, and the place of UPT takes discarded results.
@@ -81,19 +81,26 @@ struct Stretch {
   std::vector<Slot> writes;
 };
 
+// An earlier step whose result this one reads too soon, if no branch is taken between them.
+struct ShortStall {
+  u32 producer;
+  std::string message;
+};
+
 // What the checks need to know of one instruction.
 struct Facts {
   Flow flow = Flow::plain;
   u8 guard = predicate_true;
   bool guard_inverted = false;
   bool whole_warp = false;     // all 32 lanes must execute it together
-  bool awaits_copies = false;  // its wait mask lands cp.async copies
+  bool awaits_copies = false;  // its wait mask completes asynchronous copies
   sass::Queue queue = sass::Queue::none;
-  bool drains_shared_sources = false;
+  bool drains_shared_sources = false, drains_matrix_results = false;
   sass::Control control;
   std::vector<Slot> reads;  // without the guard
   std::vector<Slot> writes;
   std::vector<Need> needs;
+  std::vector<ShortStall> short_stalls;
   Stretch stretch;  // the one that starts here, if any
 
   // Why executing it ends the launch, where it could not be decoded.
@@ -120,13 +127,17 @@ struct Program {
   std::vector<ConstantRow> constants;
 
   bool scoreboard_proven = false;  // no path has a scoreboard hazard, so none need be looked for
-  bool blocks_in_order = false;    // blocks can see each other, through atomics or fences
-  bool yields = false;             // ptxas puts a YIELD in most loops that may be waiting
-  bool polls = false;              // a loop reads memory that another warp may be changing
-  bool draws_tickets = false;      // it uses the result of an atomic that may be in shared memory
-  u8 copy_barriers = 0;            // the scoreboard barriers that asynchronous copies release
-  u32 narrowest_shared_access = 4, narrowest_global_access = 4;
+  bool blocks_in_order = false;  // blocks can see each other, through atomics or volatile accesses
+  bool has_reductions = false;   // global atomics whose results it does not read
+  bool polls_barrier_objects = false;  // with plain loads, as before sm_90
+  bool yields = false;                 // ptxas puts a YIELD in most loops that may be waiting
+  bool polls = false;                  // a loop reads memory that another warp may be changing
+  bool draws_tickets = false;  // it uses the result of an atomic that may be in shared memory
+  u8 copy_barriers = 0;        // the scoreboard barriers that asynchronous copies release
 };
+
+// All that it needs and the emulator lacks, each once: "PMTRIG", "modifier .FOO of LDG".
+std::vector<std::string> list_gaps(const Program& program);
 
 // Never fails: an instruction that cannot run says why when it is executed.
 Program decode_program(sass::Listing listing, const Module& module);

@@ -1,19 +1,13 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
-#include <map>
-#include <span>
 #include <vector>
 
-#include "emu/lanes.hpp"
+#include "emu/shadow.hpp"
+#include "emu/warp.hpp"
 
+// Finds two accesses to one byte, at least one of which changes it, that nothing orders.
 namespace workbench::emu {
-
-inline constexpr u32 max_warps = 32;
-
-// For each warp of a block, the time up to which its accesses are known to have happened.
-using WarpClocks = std::array<u32, max_warps>;
 
 struct AddressRange {
   u64 begin = ~u64{0}, end = 0;
@@ -24,131 +18,70 @@ struct AddressRange {
   }
 };
 
-// Finds two warps that touch the same shared byte, one of them writing, with no barrier between.
-// The lanes of one warp are not compared: machine code shows no trace of __syncwarp where the
-// compiler knows that they run together.
-class RaceDetector {
+// One lane's part in a step.
+struct Accessor {
+  const Step& step;
+  Warp& warp;
+  unsigned lane;
+  Scope scope = Scope::none;
+  u16 stream = 0;          // the agent that acts for it later, if any
+  bool is_engine = false;  // the copy engine or a tensor core, which needs a proxy fence
+};
+
+// What is done to the bytes of an access.
+struct Touch {
+  u64 address;
+  u32 size;
+  Access::Kind kind = Access::read;
+  u32 element_bytes = 0;  // where that many belong to each lane, from the accessor's on
+  bool observes = false;  // an atomic whose result is used
+  // For a write: the bytes as they are and as they will be, and likewise their never-written bits.
+  const u8 *before = nullptr, *after = nullptr, *unknown_before = nullptr, *unknown_after = nullptr;
+};
+
+// The shadow of one block's shared memory.
+class SharedShadow {
  public:
-  // Reading a location that others update is a known way to skip an atomic, or to prepare a
-  // compare-and-swap. Only where the atomics accumulate is it surely a fault.
-  enum class Kind : u8 { read, write, accumulation, update };
+  // `is_private` where no other block can reach it.
+  SharedShadow(u32 bytes, bool is_private);
 
-  struct Access {
-    u32 time = 0;
-    u16 thread = 0;
-    Kind kind = Kind::read;
-    u32 step = 0;
-  };
+  // For a new block, and for a barrier that all of its warps pass.
+  void start();
+  void settle();
 
-  // Every access is a multiple of `granule` bytes, which is 1, 2 or 4.
-  RaceDetector(u32 shared_bytes, u32 granule, u32 warps);
-
-  // Orders all that has happened before all that follows: a new block, or a barrier for all.
-  void order_all();
-  // A barrier for some of the warps: each arrival adds to `barrier`, and each waiter takes from it.
-  void arrive(u32 warp, WarpClocks& barrier);
-  void leave(u32 warp, const WarpClocks& barrier);
-  // The same for the barrier object at this shared address.
-  WarpClocks& clocks_at(u32 address) { return object_clocks_[address]; }
-  // For warps that order themselves by flags, which machine code does not tell from plain accesses.
-  void ignore_until_barrier() { watching_ = false; }
-
-  bool watching() const { return watching_; }
-
-  // Notes an access. Gives the one that it races with, or null.
-  const Access* read(u32 address, u32 size, u32 thread, u32 step) {
-    const Access now{time_, static_cast<u16>(thread), Kind::read, step};
-    for (History& history : histories(address, size)) {
-      if (concurrent(history.write, thread)) return &history.write;
-      for (const Access& earlier : history.atomics)
-        if (earlier.kind == Kind::accumulation && concurrent(earlier, thread)) return &earlier;
-      remember(history.reads, now);
-    }
-    return nullptr;
-  }
-
-  struct WarpRead {
-    const Row& addresses;
-    LaneMask lanes;
-    u32 size, warp, step;
-  };
-
-  // The same for a whole warp, whose reads lie in `range`. False where one of them races.
-  bool read_all(const WarpRead& reads, AddressRange range);
-
-  // A write that `changes` nothing gives the same outcome in any order, so it races with nothing.
-  const Access* write(u32 address, u32 size, u32 thread, u32 step, bool changes) {
-    const Access now{time_, static_cast<u16>(thread), Kind::write, step};
-    note_written({address, address + size});
-    for (History& history : histories(address, size)) {
-      const bool contested = concurrent(history.write, thread);
-      if (changes) {
-        if (contested) return &history.write;
-        if (const Access* earlier = find_concurrent(history.reads, thread)) return earlier;
-        if (const Access* earlier = find_concurrent(history.atomics, thread)) return earlier;
-      }
-      if (changes || contested) history.write = now;
-    }
-    return nullptr;
-  }
-
-  const Access* atomic(u32 address, u32 size, u32 thread, u32 step, Kind kind);
+  bool is_watching() const { return !lines_.empty(); }
+  // Throws a Fault for a race that is certain.
+  void note(const Accessor& who, const Touch& touch);
+  // Between two barriers, most kernels only read what they do not write. Such reads are put in a
+  // list, which is looked at only if a write comes near. False where these must be noted at once.
+  bool postpone(const Step& step, Warp& warp, const Row& addresses, u32 size, AddressRange range);
 
  private:
-  using Latest = std::array<Access, 2>;  // the latest, and the latest by another warp
-
-  struct History {
-    Access write;
-    Latest reads, atomics;
-  };
-
-  static void remember(Latest& latest, const Access& access) {
-    if (latest[0].thread / warp_size != access.thread / warp_size) latest[1] = latest[0];
-    latest[0] = access;
-  }
-
-  const Access* find_concurrent(const Latest& latest, u32 thread) const {
-    for (const Access& earlier : latest)
-      if (concurrent(earlier, thread)) return &earlier;
-    return nullptr;
-  }
-
-  void note_written(AddressRange range) {
-    if (range.overlaps(postponed_range_)) note_postponed_reads();
-    written_range_.include(range);
-  }
-
   struct PostponedRead {
     std::array<u32, warp_size> addresses;
     LaneMask lanes;
-    u32 size, warp, step, time;
+    u32 size;
+    Access first;  // of lane 0
   };
 
   void note_postponed_reads();
 
-  std::span<History> histories(u32 address, u32 size) {
-    return {&histories_[address >> granule_shift_], size >> granule_shift_};
-  }
-
-  bool concurrent(const Access& earlier, u32 thread) const {
-    const u32 own = thread / warp_size, other = earlier.thread / warp_size;
-    return earlier.time > settled_ && own != other && earlier.time > known_[own][other];
-  }
-
-  u32 granule_shift_;
-  bool several_warps_;
-  bool watching_ = false;
-  u32 time_ = 1;
-  u32 settled_ = 0;  // every access up to this time is ordered before all later ones
-  std::vector<History> histories_;
-
-  // Between two barriers, most kernels only read what they do not write. Such reads are put in a
-  // list, which is looked at only if a write comes near.
-  AddressRange written_range_, postponed_range_;
+  std::vector<Line> lines_;
+  bool is_private_;
+  AddressRange written_, unsettled_, postponed_range_;  // no barrier settles asynchronous writes
   std::vector<PostponedRead> postponed_;
-
-  std::array<WarpClocks, max_warps> known_{};
-  std::map<u32, WarpClocks> object_clocks_;
 };
+
+// A race here is a remark, as it may yet be excused.
+void note_global(const Accessor& who, const Touch& touch);
+
+// Orders the accesses of these lanes among themselves.
+void sync_lanes(Warp& warp, LaneMask lanes);
+
+// The warp's past joins what a barrier knows, and the reverse.
+void arrive(Warp& warp, Knowledge& barrier);
+void leave(Warp& warp, const Knowledge& barrier);
+
+device::Site site_of(const Grid& grid, const Access& access);
 
 }  // namespace workbench::emu

@@ -115,9 +115,13 @@ bool StepDecoder::next_is_predicate() const {
   return next_is(OperandKind::predicate) || next_is(OperandKind::uniform_predicate);
 }
 
-const sass::Operand& StepDecoder::operand(OperandKind kind) {
+const sass::Operand& StepDecoder::decorated_operand(OperandKind kind) {
   if (!next_is(kind)) reject_operands();
-  const sass::Operand& next = instruction_.operands[next_++];
+  return instruction_.operands[next_++];
+}
+
+const sass::Operand& StepDecoder::operand(OperandKind kind) {
+  const sass::Operand& next = decorated_operand(kind);
   if (next.negated || next.absolute || !next.suffix.empty()) reject_operands();
   return next;
 }
@@ -127,6 +131,13 @@ Value StepDecoder::take_value(u8 words) {
     return {.kind = Value::Kind::immediate,
             .words = words,
             .bits = static_cast<u64>(operand(OperandKind::integer).value)};
+  if (next_is(OperandKind::constant)) {
+    const sass::Operand& constant = operand(OperandKind::constant);
+    const sass::Address& address = constant.address;
+    if (address.base != sass::zero_register || address.uniform != sass::zero_register)
+      reject_operands();
+    return {Value::Kind::constant, words, constant.index, static_cast<u64>(address.offset)};
+  }
   const bool uniform = next_is(OperandKind::uniform);
   const sass::Operand& next = operand(uniform ? OperandKind::uniform : OperandKind::vector);
   if (next.inverted) reject_operands();

@@ -54,6 +54,8 @@ class StepDecoder {
   bool next_is(OperandKind kind) const;
   bool next_is_predicate() const;
   const sass::Operand& operand(OperandKind kind);
+  // For a caller that heeds its sign and its suffix.
+  const sass::Operand& decorated_operand(OperandKind kind);
 
   // Each takes the next operand, and binds it to that position of the step's sources or results.
   Slot source(u32 position, u8 words = 1);

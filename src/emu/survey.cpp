@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/interrupt.hpp"
-#include "emu/block.hpp"
+#include "emu/cluster.hpp"
 #include "emu/kernel.hpp"
 #include "emu/watch.hpp"
 
@@ -16,24 +16,25 @@ using device::Fault;
 // little before it takes the most.
 constexpr u32 modest_shared_bytes = 16 * 1024;
 
-bool may_order_threads(const sass::Instruction& instruction) {
-  const std::string& opcode = instruction.opcode;
-  return opcode == "MEMBAR" || opcode == "SYNCS" ||
-         ((opcode.starts_with("LD") || opcode.starts_with("ST")) && instruction.has("STRONG"));
+void run_blocks(const Grid& grid, const SurveyOptions& options, Worker& worker) {
+  const u64 first = options.only_block ? grid.cluster_of(*options.only_block) : 0;
+  run_in_order(grid, worker, first, options.only_block ? first + 1 : grid.cluster_count(),
+               [&](Cluster& cluster) {
+                 throw_if_interrupted();
+                 if (cluster.finished())
+                   for (const auto& block : cluster.blocks) grid.watch->finish_block(*block);
+                 if (worker.executed > options.most_instructions)
+                   throw Fault(Fault::Kind::timeout, "it takes too many instructions");
+               });
 }
 
-void run_blocks(Block& block, Watch& watch, const SurveyOptions& options) {
-  const device::Dim3 shape = block.grid.shape;
-  const auto& only = options.only_block;
-  const u64 first = only ? only->x + shape.x * (only->y + u64{shape.y} * only->z) : 0;
-  for (u64 index = first; index < (only ? first + 1 : shape.count()); ++index) {
-    for (block.start(index); !block.finished(); run_turn(block)) {
-      throw_if_interrupted();
-      if (block.executed > options.most_instructions)
-        throw Fault(Fault::Kind::timeout, "it takes too many instructions");
-    }
-    watch.finish_block(block);
-  }
+std::optional<device::Site> last_writer(const Grid& grid, u64 address) {
+  GlobalShadow::Page* page = grid.shadow->page(address / GlobalShadow::page_bytes);
+  if (page == nullptr) return std::nullopt;
+  Line& line = page->lines[address % GlobalShadow::page_bytes / Line::bytes];
+  line.cut_to(0);
+  const Access& writer = line.cell(address % Line::bytes).writes[0];
+  return writer.kind == Access::nothing ? std::nullopt : std::optional(site_of(grid, writer));
 }
 
 }  // namespace
@@ -58,8 +59,7 @@ bool Runs::overlaps(const Runs& other) const {
 
 Surveyor::Surveyor(const cubin::Cubin& cubin, const cubin::Kernel& kernel)
     : variables_(std::make_unique<GlobalMemory>()),
-      kernel_(std::make_unique<LoadedKernel>(load_kernel(cubin, kernel, *variables_))),
-      may_order_itself_(std::ranges::any_of(kernel_->program.listing, may_order_threads)) {}
+      kernel_(std::make_unique<LoadedKernel>(load_kernel(cubin, kernel, *variables_))) {}
 
 Surveyor::~Surveyor() = default;
 
@@ -70,7 +70,7 @@ Survey Surveyor::survey(device::Launch launch, std::span<const SurveyedBuffer> b
   if (!options.is_shared_open) return survey_once(launch, buffers, options);
   const Module& module = kernel_->module;
   const auto most =
-      static_cast<u32>(module.architecture->max_shared_bytes - module.static_shared_end);
+      static_cast<u32>(module.architecture->max_shared_bytes - shared_bytes_needed(module, 0));
   launch.shared_bytes = std::min(modest_shared_bytes, most);
   Survey modest = survey_once(launch, buffers, options);
   if (!modest.fault || modest.fault->cause != Cause::beyond_shared_memory) return modest;
@@ -80,40 +80,48 @@ Survey Surveyor::survey(device::Launch launch, std::span<const SurveyedBuffer> b
 
 void Surveyor::run(const device::Launch& launch, const SurveyOptions& options, Watch& watch,
                    Survey& survey) const {
+  device::Remarks remarks;
+  Remarker remarker(remarks);
+  GlobalShadow shadow;
+  Worker worker;
   try {
     check_launch(*kernel_, launch);
     GlobalMemory variables = *variables_;
     const Options no_output;
-    const Grid grid(kernel_->module, kernel_->program, launch, variables, no_output, &watch);
-    Block block(grid, survey.instructions);
-    run_blocks(block, watch, options);
-    const u64 static_end = kernel_->module.static_shared_end;
-    survey.shared_bytes = std::max(block.shared_reach, static_end) - static_end;
+    const Grid grid(kernel_->module, kernel_->program, launch, variables, no_output,
+                    {&remarker, options.only_block ? nullptr : &shadow, &watch});
+    run_blocks(grid, options, worker);
+    survey.is_free_of_conflicts = grid.shadow != nullptr && !shadow.is_full() && !remarks.conflict;
+    if (const auto& byte = options.find_writer)
+      survey.writer = last_writer(grid, address_of(byte->buffer) + byte->offset);
   } catch (const Fault& fault) {
     survey.fault = fault;
   }
+  survey.instructions = worker.executed;
+  survey.conflict = remarks.conflict;
 }
 
 Survey Surveyor::survey_once(const device::Launch& launch, std::span<const SurveyedBuffer> buffers,
                              const SurveyOptions& options) const {
   Survey survey;
-  Watch watch(kernel_->program, buffers, options.finds_races,
-              !may_order_itself_ && !options.only_block, survey);
+  Watch watch(kernel_->program, buffers, options.finds_races, survey);
   run(launch, options, watch, survey);
   // Unrolled loops clamp an index to load without a branch, and then drop the value.
   if (const Watch::Loads loads = watch.racing_loads(); !loads.empty() && !survey.fault) {
     const auto has_no_effect = [&](Watch::Spoiling how) {
       Survey other;
-      Watch spoiler(kernel_->program, buffers, false, true, other);
+      Watch spoiler(kernel_->program, buffers, false, other);
       spoiler.spoil(loads, how);
       run(launch, options, spoiler, other);
       return !other.fault && watch.has_same_content(spoiler);
     };
     // A flag stays set when its bits are flipped.
-    if (has_no_effect(Watch::Spoiling::zero) && has_no_effect(Watch::Spoiling::flip_bits))
+    if (has_no_effect(Watch::Spoiling::zero) && has_no_effect(Watch::Spoiling::flip_bits)) {
       survey.conflict.reset();
+      survey.is_free_of_conflicts = true;
+    }
   }
-  watch.finish(options.find_writer);
+  watch.finish();
   return survey;
 }
 

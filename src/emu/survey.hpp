@@ -41,8 +41,7 @@ struct Survey {
   std::vector<Footprint> buffers;      // up to the fault, if there is one
   std::optional<device::Fault> fault;  // a timeout at the limit of instructions
   // The first two threads that touch the same global bytes, one changing them, with nothing to
-  // order them. A load whose value has no effect is excused. It is not looked for in a kernel with
-  // fences or volatile accesses.
+  // order them. A load whose value has no effect is excused.
   std::optional<device::Fault> conflict;
   bool is_free_of_conflicts = false;  // all its accesses were searched for one
   bool is_starved = false;  // it read shared memory that its block never wrote, early or late
@@ -67,7 +66,7 @@ struct SurveyOptions {
 
   std::optional<device::Dim3> only_block;
   u64 most_instructions = 0;
-  bool finds_races = false;     // in shared memory, as faults. `find_writer` needs it too
+  bool finds_races = false;     // in shared memory, as faults
   bool is_shared_open = false;  // it gets all the dynamic shared memory that it wants
   std::optional<Byte> find_writer;
 };
@@ -99,7 +98,6 @@ class Surveyor {
 
   std::unique_ptr<GlobalMemory> variables_;  // as they start
   std::unique_ptr<LoadedKernel> kernel_;
-  bool may_order_itself_ = false;
 };
 
 }  // namespace workbench::emu

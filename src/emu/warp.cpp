@@ -16,10 +16,11 @@ std::string describe_position(u64 index, device::Dim3 shape) {
 
 }  // namespace
 
-Warp::Warp(const Grid& launched, Block& owner)
-    : grid(launched),
-      program(launched.program),
+Warp::Warp(Block& owner)
+    : grid(owner.grid),
+      program(grid.program),
       block(owner),
+      cluster(owner.cluster),
       rows(program.first_constant + program.constants.size()),
       unwritten(rows.size()),
       saved_rows(program.first_constant) {
@@ -41,8 +42,13 @@ void Warp::start(u32 index_in_block) {
   yielded = 0;
   unwritten.reset(program.first_constant);
   scoreboard.reset();
-  open_copies.clear();
-  copy_groups.clear();
+  agent = block.rank * grid.warps_in_block + index;
+  knowledge.clear();
+  lane_clocks.clear();
+  recalled.reset();
+  copy_stream = bulk_stream = 0;
+  groups.clear();
+  at_cluster_barrier = 0;
   vote = {};
   clock_readings = 0;
   stacks.clear();
@@ -59,8 +65,8 @@ device::Site site_of(const Warp& warp, u32 step, std::optional<u32> thread) {
   return site;
 }
 
-void fail(const Step& step, const Warp& warp, unsigned lane, FaultKind kind,
-          std::string_view reason, Cause cause, std::optional<device::Site> other) {
+device::Fault make_fault(const Step& step, const Warp& warp, unsigned lane, FaultKind kind,
+                         std::string_view reason, Cause cause, std::optional<device::Site> other) {
   std::optional<device::Site> site;
   if (step.index < warp.program.listing.size()) site = site_of(warp, step.index, warp.thread(lane));
   const std::string place =
@@ -72,7 +78,12 @@ void fail(const Step& step, const Warp& warp, unsigned lane, FaultKind kind,
                       cause);
   fault.site = std::move(site);
   fault.other = std::move(other);
-  throw fault;
+  return fault;
+}
+
+void fail(const Step& step, const Warp& warp, unsigned lane, FaultKind kind,
+          std::string_view reason, Cause cause, std::optional<device::Site> other) {
+  throw make_fault(step, warp, lane, kind, reason, cause, std::move(other));
 }
 
 }  // namespace workbench::emu

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "emu/lanes.hpp"
+#include "emu/order.hpp"
 #include "emu/program.hpp"
 #include "emu/scoreboard.hpp"
 #include "emu/tracked_memory.hpp"
@@ -14,6 +15,7 @@
 namespace workbench::emu {
 
 struct Block;
+struct Cluster;
 struct Grid;
 
 using FaultKind = device::Fault::Kind;
@@ -29,6 +31,7 @@ struct Path {
     collective,   // WARPSYNC.COLLECTIVE, for `members`
     own_warp,     // BAR, for the rest of the warp to get there
     block,        // BAR, for the other warps
+    cluster,
   };
 
   LaneMask lanes = 0;
@@ -38,15 +41,12 @@ struct Path {
   LaneMask members = 0;
 };
 
-// One lane's part of a cp.async, whose data shows only after the wait for it.
-struct AsyncCopy {
-  u32 step, lane, address, size;
-  std::array<u8, 16> data;
-};
-
-struct CopyGroup {
+// Asynchronous work that a wait on a scoreboard barrier completes: all of the stream's up to a
+// time.
+struct WorkGroup {
   u8 barrier;
-  std::vector<AsyncCopy> copies;
+  u16 stream;
+  u32 time;
 };
 
 // The outcome of the last BAR.RED.
@@ -57,16 +57,19 @@ struct BarrierVote {
 
 // A warp's storage. A block reuses it for one warp after another.
 struct Warp {
-  Warp(const Grid& grid, Block& block);
+  explicit Warp(Block& block);
   void start(u32 index_in_block);
 
   Registers registers() { return {rows.data(), predicates.data()}; }
   u32 thread(unsigned lane) const { return index * warp_size + lane; }
+  Recall& recall() { return *(recalled ? recalled : recalled = std::make_unique<Recall>()); }
 
   const Grid& grid;
   const Program& program;
   Block& block;
+  Cluster& cluster;
   u32 index = 0;
+  u16 agent = 0;  // its index in the cluster
 
   std::vector<Row> rows;
   std::array<LaneMask, 16> predicates{};
@@ -83,10 +86,16 @@ struct Warp {
 
   Stacks stacks;
   Scoreboard scoreboard;
-  std::vector<AsyncCopy> open_copies;
-  std::vector<CopyGroup> copy_groups;
   BarrierVote vote;
+  LaneMask at_cluster_barrier = 0;  // arrived, in the phase that is under way
   u64 clock_readings = 0;
+
+  Knowledge knowledge;  // its own clock is the time of the last sync of all its lanes
+  LaneClocks lane_clocks;
+  std::unique_ptr<Recall> recalled;
+  u16 copy_stream = 0, bulk_stream = 0;
+  std::vector<WorkGroup> groups;
+  bool closes_products = false;  // a group ends with the warpgroup MMA at which it waits
 
   std::vector<Row> saved_rows;  // scratch: results as they were, for the lanes that sit out
   std::array<LaneMask, 16> saved_predicates{};
@@ -98,7 +107,11 @@ std::string describe_thread(const Grid& grid, u32 thread);
 // A step, as that thread of the warp's block executed it.
 device::Site site_of(const Warp& warp, u32 step, std::optional<u32> thread);
 
-// Ends the launch, naming the instruction, its offset, the thread and the cause.
+// Names the instruction, its offset, the thread and the cause.
+device::Fault make_fault(const Step& step, const Warp& warp, unsigned lane, FaultKind kind,
+                         std::string_view reason, Cause cause, std::optional<device::Site> other);
+
+// Ends the launch with that.
 [[noreturn]] void fail(const Step& step, const Warp& warp, unsigned lane, FaultKind kind,
                        std::string_view reason, Cause cause = Cause::unknown,
                        std::optional<device::Site> other = {});

@@ -76,6 +76,20 @@ struct Access {
   int flags = 3;  // read and write
 };
 
+struct LaunchAttribute {
+  enum Id : u64 { cooperative = 2, cluster_shape = 4 };
+  Id id;
+  std::array<u32, 16> value = {};
+};
+
+struct LaunchConfig {
+  std::array<u32, 3> grid, block;
+  u32 shared_bytes;
+  Handle stream;
+  const LaunchAttribute* attributes;
+  u32 attribute_count;
+};
+
 // Loads the library, once. Gives the reason where that fails.
 std::optional<std::string> load_library();
 void* find_symbol(const char* symbol);
@@ -137,6 +151,7 @@ inline Function<int*, FunctionAttribute, Handle> function_attribute{"cuFuncGetAt
 inline Function<Handle, FunctionAttribute, int> function_set{"cuFuncSetAttribute"};
 inline Function<Handle, u32, u32, u32, u32, u32, u32, u32, Handle, void**, void**> launch{
     "cuLaunchKernel"};
+inline Function<const LaunchConfig*, Handle, void**, void**> launch_with{"cuLaunchKernelEx"};
 
 inline Function<u64*, u64*> memory_info{"cuMemGetInfo_v2"};
 inline Function<Address*, u64> allocate{"cuMemAlloc_v2"};

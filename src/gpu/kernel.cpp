@@ -52,11 +52,23 @@ void Kernel::launch(const device::Launch& launch, cu::Handle stream) {
                                  const_cast<u8*>(launch.parameters.data()),
                                  reinterpret_cast<void*>(2), &size, nullptr};
   const device::Dim3 grid = launch.grid, block = launch.block;
+  void** const extra = size > 0 ? packed.data() : nullptr;
+  std::vector<cu::LaunchAttribute> attributes;
+  if (launch.is_cooperative) attributes.push_back({cu::LaunchAttribute::cooperative, {1}});
+  if (const auto& shape = launch.cluster) {
+    attributes.push_back({cu::LaunchAttribute::cluster_shape, {shape->x, shape->y, shape->z}});
+    cu::function_set.attempt(function_, cu::FunctionAttribute::allow_large_clusters, 1);
+  }
+  const cu::LaunchConfig config{{grid.x, grid.y, grid.z}, {block.x, block.y, block.z},
+                                launch.shared_bytes,      stream,
+                                attributes.data(),        static_cast<u32>(attributes.size())};
   const cu::Result result =
-      cu::launch.attempt(function_, grid.x, grid.y, grid.z, block.x, block.y, block.z,
-                         launch.shared_bytes, stream, nullptr, size > 0 ? packed.data() : nullptr);
+      attributes.empty() ? cu::launch.attempt(function_, grid.x, grid.y, grid.z, block.x, block.y,
+                                              block.z, launch.shared_bytes, stream, nullptr, extra)
+                         : cu::launch_with.attempt(&config, function_, nullptr, extra);
   if (result != cu::Result::invalid_value && result != cu::Result::launch_out_of_resources &&
-      result != cu::Result::invalid_cluster_size)
+      result != cu::Result::invalid_cluster_size &&
+      result != cu::Result::cooperative_launch_too_large)
     return cu::check(result, cu::launch.symbol);
 
   const u64 most_threads = attribute(cu::FunctionAttribute::max_threads);

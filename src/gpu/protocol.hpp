@@ -53,7 +53,8 @@ concept Plain = std::is_trivially_copyable_v<T>;
 
 // Each of these lists a struct's fields once, for both writing and reading.
 void fields(auto& message, device::Launch& value) {
-  message(value.kernel, value.grid, value.block, value.shared_bytes, value.parameters);
+  message(value.kernel, value.grid, value.block, value.shared_bytes, value.parameters,
+          value.cluster, value.is_cooperative);
 }
 void fields(auto& message, device::Batch& value) { message(value.workload, value.repeats); }
 void fields(auto& message, device::Conditions& value) { message(value.cold, value.changed_inputs); }

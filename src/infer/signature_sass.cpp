@@ -117,8 +117,8 @@ void note_constant(Signature& signature, const Instruction& instruction, s64 off
   const s64 end = offset + (instruction.has("128") ? 16 : instruction.has("64") ? 8 : 4);
   for (u32 axis = 0; axis < 3; ++axis) {
     const auto reads = [&](u32 at) { return offset <= at + 4 * axis && at + 4 * axis < end; };
-    signature.block_size_axes[axis] |= reads(layout.block_shape_at);
-    signature.grid_size_axes[axis] |= reads(layout.grid_shape_at);
+    signature.block_size_axes[axis] |= reads(layout.at.block_shape);
+    signature.grid_size_axes[axis] |= reads(layout.at.grid_shape);
   }
 }
 

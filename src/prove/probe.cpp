@@ -73,6 +73,7 @@ Word branch_to_register(u64 offset, u64 distance) {
 class Code {
  public:
   void add(Word word) { append_value(bytes_, scheduled(word, false)); }
+  void add_as_it_is(Word word) { append_value(bytes_, word); }
   void add_with_barrier(Word word) { append_value(bytes_, scheduled(word, true)); }
 
   [[nodiscard]] u64 size() const { return bytes_.size(); }
@@ -169,18 +170,21 @@ Word scheduled(Word word, bool sets_barrier) {
 }
 
 Probe build_probe(std::span<const sass::Instruction> forms, Layout layout) {
+  std::vector<std::vector<Word>> sequences;
+  for (const sass::Instruction& form : forms)
+    sequences.push_back({scheduled(form.word, has_variable_latency(form))});
+  return build_probe(sequences, layout);
+}
+
+Probe build_probe(std::span<const std::vector<Word>> sequences, Layout layout) {
   Probe probe;
   Code code;
   add_prologue(code, layout);
   const u64 epilogue = code.size();
   add_epilogue(code, layout);
-  for (const sass::Instruction& form : forms) {
+  for (const std::vector<Word>& sequence : sequences) {
     probe.offsets.push_back(code.size());
-    if (has_variable_latency(form)) {
-      code.add_with_barrier(form.word);
-    } else {
-      code.add(form.word);
-    }
+    for (const Word word : sequence) code.add_as_it_is(word);
     code.add(encode::branch_back(code.distance_back_to(epilogue)));
   }
 

@@ -38,5 +38,7 @@ sass::Word scheduled(sass::Word word, bool sets_barrier);
 
 // Needs ptxas, for the cubin around the code.
 Probe build_probe(std::span<const sass::Instruction> forms, Layout layout);
+// The same for runs of words that keep their own control bits.
+Probe build_probe(std::span<const std::vector<sass::Word>> sequences, Layout layout);
 
 }  // namespace workbench::prove

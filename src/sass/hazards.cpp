@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <set>
 
-#include "sass/pending.hpp"
+#include "base/text.hpp"
+#include "sass/stalls.hpp"
 
 namespace workbench::sass {
 namespace {
@@ -44,27 +45,30 @@ Hazard scoreboard_hazard(const Listing& listing, u32 producer, Held held, Confli
   return hazard;
 }
 
-// A warp that raises its own count with USETMAXREG may use more than the kernel starts with.
-u64 register_limit(const Listing& listing, const cubin::Kernel& kernel) {
-  u64 limit = kernel.regs;
-  for (const Instruction& instruction : listing) {
-    if (instruction.opcode == "USETMAXREG" && !instruction.operands.empty()) {
-      limit = std::max(limit, static_cast<u64>(instruction.operands.back().value));
-    }
-  }
-  return limit;
+Hazard stall_hazard(const Listing& listing, const ShortStall& stall) {
+  const Instruction& producer = listing[stall.producer];
+  return {.kind = HazardKind::short_stall,
+          .place = place_of(listing[stall.consumer]),
+          .cause = place_of(producer),
+          .register_name = stall.what.starts_with("barrier") ? "" : stall.what,
+          .message = fmt::format(
+              "{} is used {} after the {} at {:#06x} sets it, and takes {}{}", stall.what,
+              count_of(stall.cycles, "cycle"), producer.opcode, producer.offset, stall.least.cycles,
+              stall.least.is_measured ? "" : " (by ptxas's own code; no card has confirmed that)")};
 }
 
 class Checker {
  public:
   Checker(const Listing& listing, const cubin::Kernel& kernel, unsigned sm)
-      : program_(analyse(listing, kernel, sm)), limit_(register_limit(listing, kernel)) {}
+      : program_(analyse(listing, kernel, sm)), limit_(register_limit(listing, kernel)), sm_(sm) {}
 
   Findings run() {
     if (limit_ == 0) gaps_.emplace("the register count, which is not declared");
     for (u32 at = 0; at < program_.listing.size(); ++at) {
       if (program_.flow[at].is_reachable) check(at);
     }
+    for (const ShortStall& stall : find_short_stalls(program_, sm_))
+      hazards_.push_back(stall_hazard(program_.listing, stall));
     std::ranges::stable_sort(hazards_, {},
                              [](const Hazard& hazard) { return hazard.place.offset; });
     return {hazards_, {gaps_.begin(), gaps_.end()}};
@@ -122,6 +126,7 @@ class Checker {
 
   Program program_;
   u64 limit_;
+  unsigned sm_;
   std::vector<Hazard> hazards_;
   std::set<std::string> gaps_;
   std::set<unsigned> undeclared_;
@@ -129,11 +134,20 @@ class Checker {
 
 }  // namespace
 
+u32 register_limit(const Listing& listing, const cubin::Kernel& kernel) {
+  u64 limit = kernel.regs;
+  for (const Instruction& instruction : listing)
+    if (instruction.opcode == "USETMAXREG" && !instruction.operands.empty())
+      limit = std::max(limit, static_cast<u64>(instruction.operands.back().value));
+  return limit;
+}
+
 std::string_view hazard_name(HazardKind kind) {
   switch (kind) {
     case HazardKind::read_before_wait: return "read_before_wait";
     case HazardKind::result_overwritten: return "result_overwritten";
     case HazardKind::source_overwritten: return "source_overwritten";
+    case HazardKind::short_stall: return "short_stall";
     case HazardKind::undeclared_register: return "undeclared_register";
     case HazardKind::illegal_instruction: break;
   }

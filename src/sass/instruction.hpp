@@ -20,6 +20,7 @@ inline constexpr u8 zero_register = 255;
 inline constexpr u8 true_predicate = 7;
 
 inline constexpr u8 scoreboard_barriers = 6;
+inline constexpr u8 matrix_barrier = 6;
 inline constexpr u8 no_barrier = 7;
 
 struct Word {
@@ -63,10 +64,11 @@ enum class OperandKind : u8 {
   integer,            // 0x10, -0x1: `value`, signed as printed
   real,               // 1.5, +QNAN: `value` holds the bits (see below)
   constant,           // c[0x3][R2+0x10]: the bank is `index`; `address`
-  memory,             // [R2+UR4+0x10], desc[UR4][R2.64]: `address`
+  memory,             // [R2+UR4+0x10], desc[UR4][R2.64], desc[UR4]: `address`
+  matrices,           // gdesc[UR4].tnspB: the descriptors of a warpgroup MMA start at `index`
   special,            // SR_TID.X, SRZ: `text` is the name
   convergence,        // B0: `index`
-  scoreboard,         // SB0: `index`
+  scoreboard,         // SB0: `index`. gsb0, which counts warpgroup MMAs, is `matrix_barrier`
   scoreboard_set,     // {2,1}: `value` has a bit for each barrier
   target,  // `value` is an offset from the start of the code, not checked to be inside it
 };

@@ -87,6 +87,7 @@ bool take_memory(std::string_view& text, Operand& operand) {
   if (take(text, "desc[")) {
     operand.address.descriptor = take_member(text, uniforms);
     if (!operand.address.descriptor || !take(text, "]")) return false;
+    if (text.empty()) return true;
   }
   return take_address(text, operand.address);
 }
@@ -109,6 +110,12 @@ bool take_location(std::string_view& text, Operand& operand) {
       operand.index = *index;
       return true;
     }
+  }
+  if (take(text, "gdesc[")) {
+    const auto index = take_member(text, uniforms);
+    operand.kind = OperandKind::matrices;
+    operand.index = index.value_or(0);
+    return index && take(text, "]");
   }
   return take(text, "c[") ? take_constant(text, operand) : take_memory(text, operand);
 }
@@ -147,7 +154,8 @@ bool read_operand(std::string_view text, Operand& operand) {
   }
   if (take(text, "{")) return take_scoreboard_set(text, operand) && text.empty();
   if (is_real(text)) operand.kind = OperandKind::real;
-  if (text.starts_with("SR")) operand.kind = OperandKind::special;
+  if (text == "gsb0") operand = {OperandKind::scoreboard, matrix_barrier};
+  if (text.starts_with("SR") || text.starts_with("Rpc")) operand.kind = OperandKind::special;
   if (text == "PR" || text == "UPR") operand.kind = OperandKind::predicate_file;
   if (operand.kind != OperandKind::unknown) return true;
 

@@ -48,10 +48,13 @@ std::optional<Conflict> find_overlap(std::span<const RegisterRange> held,
 bool releases(const Instruction& instruction, const Path& path) {
   u64 awaited = instruction.control.wait_mask;
   const std::vector<Operand>& operands = instruction.operands;
-  if (operands.size() >= 2 && operands[0].kind == OperandKind::scoreboard) {
+  if (operands.size() >= 2 && operands[0].kind == OperandKind::scoreboard &&
+      operands[0].index < scoreboard_barriers) {
     if (path.ranks[operands[0].index] > operands[1].value) return true;
     if (operands.back().kind == OperandKind::scoreboard_set) awaited |= operands.back().value;
   }
+  if (operands.size() == 1 && operands[0].kind == OperandKind::scoreboard_set)
+    awaited |= operands[0].value;
   for (unsigned barrier = 0; barrier < scoreboard_barriers; ++barrier) {
     if (path.ranks[barrier] > 0 && (awaited >> barrier & 1U) != 0) return true;
   }
@@ -159,6 +162,9 @@ class Follower {
     if (trace_.conflict) return false;
     if (may_run && held_ == Held::sources &&
         drains_sources(program_.listing[path.at], program_.queues[producer_]))
+      return false;
+    if (may_run && drains_results(program_.listing[path.at], program_.queues[path.at],
+                                  program_.queues[producer_]))
       return false;
     issue(path, is_in_order(path.at));
 

@@ -49,7 +49,7 @@ constexpr Family families[] = {
     {{Results::one_value, f2i_width}, "F2I"},
     {{Results::one_value, i2f_width}, "I2F"},
     {{Results::one_value, mma_width}, "BMMA DMMA HMMA IMMA OMMA QMMA"},
-    {{Results::first, single_width}, "FCHK R2P R2UP USETMAXREG"},
+    {{Results::first, single_width}, "FCHK R2P R2UP RPCMOV USETMAXREG"},
     {{Results::first_two, sized_width}, "FSETP HSETP2 ISETP PLOP3"},
     {{Results::first_two, pair_width}, "DSETP"},
     {{Results::all_but_last, single_width}, "VOTE VOTEU"},
@@ -64,10 +64,13 @@ constexpr Family families[] = {
      "KILL LDGDEPBAR MEMBAR NANOSLEEP NOP PMTRIG PREEXIT UCGABAR_ARV UCGABAR_WAIT UTMACMDFLUSH "
      "WARPSYNC YIELD"},
     {{Results::two_values, texture_width, false}, "TEX TLD TLD4 TXD"},
-    {{Results::before_address, single_width, false},
-     "SUATOM SULD SURED SUST SYNCS UBLKCP UBLKRED UTMALDG UTMAREDG UTMASTG"},
-    {{Results::first, single_width, false}, "BGMMA HGMMA IGMMA LDTM QGMMA"},
-    {{Results::none, single_width, false}, "STTM WARPGROUP"},
+    {{Results::before_address, single_width, false}, "SUATOM SULD SURED SUST"},
+    {{Results::before_address, barrier_object_width}, "SYNCS"},
+    {{Results::none, single_width},
+     "UBLKCP UBLKPF UBLKRED UTMACCTL UTMALDG UTMAPF UTMAREDG UTMASTG WARPGROUP"},
+    {{Results::first, warpgroup_width}, "BGMMA HGMMA IGMMA QGMMA"},
+    {{Results::first, single_width, false}, "LDTM"},
+    {{Results::none, single_width, false}, "STTM"},
 };
 
 // UIADD3 is IADD3 on uniform registers, and so on.
@@ -126,7 +129,8 @@ void add_address(RegisterUse& use, const Instruction& instruction, const Operand
   if (address.descriptor) add(use.reads, RegisterFile::uniform, *address.descriptor, 2);
   add(use.reads, RegisterFile::vector, address.base,
       address.base_is_64 || (wide && !address.base_is_u32) ? 2 : 1);
-  add(use.reads, RegisterFile::uniform, address.uniform, wide ? 2 : 1);
+  add(use.reads, RegisterFile::uniform, address.uniform,
+      wide ? 2 : uniform_address_width(instruction, &operand - instruction.operands.data()));
 }
 
 // P2R and R2P end in a mask of the predicates that they move. One in a register may name any.
@@ -160,6 +164,12 @@ bool add_operand(RegisterUse& use, const Instruction& instruction, Slot slot, Wi
       add(ranges, RegisterFile::uniform_predicate, operand.index);
       return true;
     case OperandKind::predicate_file: add_predicate_file(ranges, instruction, operand); return true;
+    case OperandKind::matrices: {
+      const bool has_a = &operand == &instruction.operands[1];
+      if (operand.index != zero_register)
+        add(ranges, RegisterFile::uniform, operand.index + (has_a ? 0 : 2), has_a ? 4 : 2);
+      return true;
+    }
     case OperandKind::constant:
     case OperandKind::memory: add_address(use, instruction, operand); return true;
     default: return operand.kind != OperandKind::unknown;

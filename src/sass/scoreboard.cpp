@@ -39,11 +39,11 @@ Queue queue_of(const Instruction& instruction, unsigned sm) {
       {"BREV", transcendental}, {"LDC", constant},        {"S2R", special},
       {"S2UR", special},        {"DADD", fp64},           {"DMUL", fp64},
       {"DFMA", fp64},           {"DSETP", fp64},          {"DMMA", matrix},
-      {"LDCU", unordered},      {"MATCH", unordered},     {"REDUX", unordered},
-      {"B2R", barrier_result},  {"FCHK", unordered},      {"TEX", texture},
+      {"LDCU", unordered},      {"MATCH", unordered},     {"REDUX", reduction},
+      {"B2R", barrier_result},  {"FCHK", transcendental}, {"TEX", texture},
       {"TLD", texture},         {"TLD4", texture},        {"TXD", texture},
       {"SULD", texture},        {"SUST", texture},        {"SUATOM", texture},
-      {"SURED", texture},
+      {"SURED", texture},       {"QSPC", shared_memory},
   };
   if (finishes_before_the_next(instruction.control)) return none;
   const auto found = queues.find(instruction.opcode);
@@ -64,6 +64,11 @@ bool reads_in_order(Queue earlier, Queue later) {
 
 bool drains_sources(const Instruction& instruction, Queue queue) {
   return accesses_memory(queue) && instruction.opcode == "BAR" && !instruction.has("ARV");
+}
+
+bool drains_results(const Instruction& instruction, Queue own, Queue queue) {
+  return queue == Queue::matrix && own == Queue::none && instruction.opcode.starts_with('D') &&
+         instruction.opcode != "DEPBAR";
 }
 
 bool has_early_predicates(Queue queue) { return queue == Queue::memory; }

@@ -15,15 +15,16 @@ namespace workbench::sass {
 
 enum class Queue : u8 {
   none,            // fixed latency: stall counts protect it
-  shared_memory,   // LDS, STS, LDSM, ATOMS, SHFL
+  shared_memory,   // LDS, STS, LDSM, ATOMS, SHFL, QSPC
   memory,          // global, local and generic accesses
-  transcendental,  // MUFU, conversions, POPC, FLO, BREV
+  transcendental,  // MUFU, conversions, POPC, FLO, BREV, FCHK
   constant,        // LDC
   special,         // S2R, S2UR
   fp64,            // except where ptxas can count on a fixed latency
   matrix,          // DMMA, and any other MMA that carries a write barrier
   texture,         // surfaces too
   barrier_result,  // B2R
+  reduction,       // REDUX
   unordered,       // any other instruction of variable latency
 };
 
@@ -39,6 +40,10 @@ bool reads_in_order(Queue earlier, Queue later);
 
 // Whether `instruction` itself waits until all before it in `queue` have read their sources.
 bool drains_sources(const Instruction& instruction, Queue queue);
+
+// Whether `instruction`, which is in `own`, runs only after all before it in `queue` have finished.
+// FP64 arithmetic of fixed latency follows DMMA through one unit.
+bool drains_results(const Instruction& instruction, Queue own, Queue queue);
 
 // Whether the predicate results of an instruction in `queue` come with the reading of its sources,
 // so that either barrier releases them. ATOM's says which memory its address lies in.

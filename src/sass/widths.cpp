@@ -5,6 +5,8 @@
 #include <bit>
 #include <initializer_list>
 
+#include "base/text.hpp"
+
 namespace workbench::sass {
 namespace {
 
@@ -126,6 +128,40 @@ unsigned mma_width(const Instruction& instruction, Slot slot) {
   const unsigned stored_rows = instruction.has("SP") ? shape->m / 2 : shape->m;
   const unsigned elements = shape->k * (slot.number == 0 ? stored_rows : shape->n);
   return elements * mma_input_bits(instruction) / bits_per_register;
+}
+
+WarpgroupShape warpgroup_shape(const Instruction& instruction) {
+  for (const std::string& modifier : instruction.modifiers)
+    if (const auto parts = split(modifier, 'x'); parts.size() == 3 && parts[0] == "64")
+      return {modifier, static_cast<unsigned>(parse_unsigned(parts[1]).value_or(0)),
+              static_cast<unsigned>(parse_unsigned(parts[2]).value_or(0))};
+  return {};
+}
+
+unsigned warpgroup_width(const Instruction& instruction, Slot slot) {
+  if (instruction.has("SP")) return 0;
+  if (!slot.is_result && slot.number == 0) return 4;  // A, where it is in registers
+  return warpgroup_shape(instruction).columns * mma_accumulator_bits(instruction) / 64;
+}
+
+unsigned barrier_object_width(const Instruction& instruction, Slot slot) {
+  return pair_if(slot.is_result || instruction.has("EXCH"));
+}
+
+unsigned tensor_rank(const Instruction& instruction) {
+  for (const std::string& modifier : instruction.modifiers)
+    if (modifier.size() == 2 && modifier[0] >= '1' && modifier[0] <= '5' && modifier[1] == 'D')
+      return modifier[0] - '0';
+  return 0;
+}
+
+unsigned uniform_address_width(const Instruction& instruction, std::size_t position) {
+  const std::string& opcode = instruction.opcode;
+  if (opcode.starts_with("UBLK"))
+    return pair_if(position == 0 || (instruction.has("G") && instruction.modifiers[0] != "G"));
+  if (!opcode.starts_with("UTMA")) return 1;
+  if (position > 0 || opcode == "UTMACCTL") return 2;
+  return tensor_rank(instruction) + (opcode == "UTMALDG" ? 2 : opcode == "UTMAPF" ? 0 : 1);
 }
 
 // The last operand masks the four channels. The second result takes two of them, the first the

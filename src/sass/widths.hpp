@@ -30,6 +30,22 @@ unsigned f2i_width(const Instruction& instruction, Slot slot);
 unsigned i2f_width(const Instruction& instruction, Slot slot);
 unsigned matrix_access_width(const Instruction& instruction, Slot slot);
 unsigned mma_width(const Instruction& instruction, Slot slot);
+unsigned warpgroup_width(const Instruction& instruction, Slot slot);
+unsigned barrier_object_width(const Instruction& instruction, Slot slot);
 unsigned texture_width(const Instruction& instruction, Slot slot);
+
+// How many uniform registers the address in that position stands for. A bulk copy keeps its
+// barrier and its coordinates after its shared address.
+unsigned uniform_address_width(const Instruction& instruction, std::size_t position);
+
+// The n and k of "64x128x16", or zeros.
+struct WarpgroupShape {
+  std::string_view name;
+  unsigned columns = 0, depth = 0;
+};
+WarpgroupShape warpgroup_shape(const Instruction& instruction);
+
+// The 2 of ".2D", or 0.
+unsigned tensor_rank(const Instruction& instruction);
 
 }  // namespace workbench::sass

@@ -111,14 +111,15 @@ class JobCheck {
     const Devices::Lease lease = devices_.lease(job_.arch);
     std::call_once(described_, [&] { device_ = describe(lease.device->info()); });
     DeviceBuffers buffers(*lease.device, result.which, device::Guard::checked, settings_.timeout_s);
-    result.checked = verify::check_case(*lease.device, buffers, sides, data, planned.rules,
-                                        {.looks_closely = job_.candidate->surveyor != nullptr});
+    result.checked = verify::check_case(
+        *lease.device, buffers, sides, data, planned.rules,
+        {.timeout_s = settings_.timeout_s, .looks_closely = job_.candidate->surveyor != nullptr});
     for (u32 round = 1; round < planned.rounds && result.checked.decision.verdict == Verdict::pass;
          ++round) {
       ++result.which.seed;
       data = make_data(*job_.manifest, result.which, settings_.timeout_s);
       auto next = verify::check_case(*lease.device, buffers, sides, data, planned.rules,
-                                     {.repeats_on_gpu = false});
+                                     {.is_first_round = false});
       if (next.decision.verdict != Verdict::pass && !next.decision.is_void)
         result.checked = std::move(next);
     }

@@ -4,6 +4,7 @@
 
 #include "emu/device.hpp"
 #include "verify/blame.hpp"
+#include "verify/remarks.hpp"
 #include "verify/rounding.hpp"
 
 namespace workbench::verify {
@@ -39,21 +40,26 @@ std::optional<emu::Survey> survey(const Case& which, const Subject& subject, con
 }
 
 // What the emulator can prove and a GPU may well forgive.
-std::optional<Failure> second_opinion(const Case& which, const Subject& subject,
-                                      const Inputs& inputs) {
-  if (!subject.programs[0].surveyor || !is_small(which)) return std::nullopt;
+Observation second_opinion(const Case& which, const Subject& subject, const Inputs& inputs) {
+  Observation seen;
+  if (!subject.programs[0].surveyor || !is_small(which)) return seen;
   const auto emulator = emu::open_device();
+  device::Remarks remarks;
   try {
-    DeviceBuffers(*emulator, which, device::Guard::checked, second_opinion_s).run(subject, inputs);
+    DeviceBuffers(*emulator, which, device::Guard::checked, second_opinion_s)
+        .run(subject, inputs, 0, &remarks);
   } catch (const device::Fault& fault) {
-    return failure_of(fault);
+    seen.failure = failure_of(fault);
   }
-  return std::nullopt;
+  remarks.hazard.reset();  // The GPU's own values tell whether that matters.
+  weigh_remarks(remarks, {which, subject, inputs, second_opinion_s}, seen);
+  return seen;
 }
 
 bool is_proof(const Failure& failure) {
   return failure.kind == Kind::race || failure.kind == Kind::out_of_bounds ||
-         failure.kind == Kind::misaligned || failure.is_from_shared_memory;
+         failure.kind == Kind::misaligned || failure.kind == Kind::bad_mask ||
+         failure.is_from_shared_memory;
 }
 
 // The emulator runs one warp after another, so a lost barrier often shows first as a read of what
@@ -79,24 +85,39 @@ struct Observer {
   // The emulator is deterministic. On a GPU, a race shows only in launches that differ.
   Observation observe(const Subject& subject) const {
     const Case& which = buffers.which();
-    const int runs = !is_gpu || !options.repeats_on_gpu ? 1 : data.expected ? 4 : 8;
-    std::optional<Failure> opinion;
+    const int runs = !is_gpu || !options.is_first_round ? 1 : data.expected ? 4 : 8;
+    Observation opinion;
     if (is_gpu && options.looks_closely) opinion = second_opinion(which, subject, data.inputs);
     // A fault on a GPU costs a new worker, and would tell less.
-    const bool is_proven = opinion && is_proof(*opinion);
-    Observation seen = is_proven ? Observation{.failure = opinion}
-                                 : buffers.observe(subject, data.inputs, rules.closeness, runs);
+    const bool is_proven = opinion.failure && is_proof(*opinion.failure);
+    Observation seen =
+        is_proven ? opinion : buffers.observe(subject, data.inputs, rules.closeness, runs);
+    if (is_gpu) {
+      seen.conflict = opinion.conflict;
+      seen.is_free_of_conflicts = opinion.is_free_of_conflicts;
+    }
+    if (!seen.failure && options.is_first_round && (!is_gpu || options.looks_closely) &&
+        is_small(which))
+      seen.failure = find_bad_mask(
+          {which, subject, data.inputs, is_gpu ? second_opinion_s : options.timeout_s});
     const bool may_race = !seen.failure || seen.failure->kind == Kind::uninitialised ||
                           seen.failure->kind == Kind::unrepeatable;
-    auto surveyed =
-        options.looks_closely && may_race ? survey(which, subject, data.inputs) : std::nullopt;
-    if (seen.failure && surveyed) name_race(*seen.failure, *surveyed);
+    if (may_race && (options.looks_closely || seen.conflict)) look_closely(subject, seen);
     if (is_proven) seen.failure->reason += " (seen on the emulator)";
-    if (!surveyed) return seen;
-    if (surveyed->conflict) seen.conflict = failure_of(*surveyed->conflict);
-    seen.is_free_of_conflicts = surveyed->is_free_of_conflicts;
-    seen.executed = std::move(surveyed->executed);
     return seen;
+  }
+
+  // A survey also tries whether the values of racing loads matter.
+  void look_closely(Subject subject, Observation& seen) const {
+    if (seen.conflict) subject.programs[0] = with_surveyor(subject.programs[0]);
+    auto surveyed = survey(buffers.which(), subject, data.inputs);
+    if (!surveyed) return;
+    if (seen.failure) name_race(*seen.failure, *surveyed);
+    if (surveyed->conflict) seen.conflict = failure_of(*surveyed->conflict);
+    if (surveyed->is_free_of_conflicts) seen.conflict.reset();
+    seen.is_free_of_conflicts =
+        !seen.conflict && (seen.is_free_of_conflicts || surveyed->is_free_of_conflicts);
+    seen.executed = std::move(surveyed->executed);
   }
 };
 
@@ -141,7 +162,7 @@ void explain(Decision& decision, DeviceBuffers& buffers, const Sides& sides,
   artifact::Finding& finding = *decision.finding;
   if (!decision.difference) {
     if (finding.site || finding.kind == Kind::timeout) return;
-    if (const auto opinion = second_opinion(which, candidate, data.inputs);
+    if (const auto opinion = second_opinion(which, candidate, data.inputs).failure;
         opinion && is_proof(*opinion))
       finding.site = opinion->site;
     return;

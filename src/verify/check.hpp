@@ -16,8 +16,9 @@ struct Sides {
 
 struct CheckOptions {
   double timeout_s = 10;
-  bool repeats_on_gpu = true;  // to see whether launches differ
-  // Also surveys the kernels that have a surveyor, for races in global memory and for coverage. On
+  // A GPU then repeats its launches to see whether they differ, and member masks are checked.
+  bool is_first_round = true;
+  // Also surveys the kernels that have a surveyor, for coverage. On
   // a GPU, the races and stray accesses that the emulator sees then count too.
   bool looks_closely = false;
 };

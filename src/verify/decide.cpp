@@ -76,10 +76,31 @@ struct Judgement {
   // A fault that is the kernel's own, whatever it was called with.
   bool is_inexcusable(const Failure& failure) const {
     if (failure.kind == Kind::race) return rules.blames_race;
-    return failure.kind == Kind::scoreboard || failure.kind == Kind::illegal_instruction;
+    return failure.is_of_schedule() || failure.kind == Kind::illegal_instruction;
+  }
+
+  // With a call that the user gave, no guess can be the cause.
+  bool has_own_conflict() const {
+    return candidate.conflict && !candidate.failure && !rules.is_inferred;
+  }
+
+  // The emulator goes on after such a hazard as if the code had waited.
+  Decision with_values(const Failure& hazard, const Outputs& expected) const {
+    if (!hazard.is_of_schedule() || candidate.outputs.empty()) return decide(hazard);
+    Decision decision = decide(hazard);
+    const auto difference = compare(which, candidate.outputs, expected, rules.closeness);
+    if (!difference) {
+      decision.notes = {"with that mended, its values would be right"};
+    } else if (Decision values = weigh(*difference, expected); is_failure(values.verdict)) {
+      decision.reason +=
+          "; and with that mended, its values would still be wrong: " + values.reason;
+      decision.mismatch = std::move(values.mismatch);
+    }
+    return decision;
   }
 
   Decision alone() const {
+    if (has_own_conflict()) return decide(*candidate.conflict);
     if (!candidate.failure)
       return undecided(
           !oracle.why_no_baseline.empty()
@@ -154,13 +175,14 @@ struct Judgement {
   }
 
   Decision against(const Outputs& expected, std::string_view name) const {
-    if (candidate.failure) return decide(*candidate.failure);
+    if (candidate.failure) return with_values(*candidate.failure, expected);
     Decision decision;
     if (const auto difference = compare(which, candidate.outputs, expected, rules.closeness))
       decision = weigh(*difference, expected);
     else if (const auto gap = difference_but_for_long_sums(expected))
       decision.notes = {"within the tolerance only if it sums its long input: " +
                         describe(which, *gap)};
+    if (!is_failure(decision.verdict) && has_own_conflict()) decision = decide(*candidate.conflict);
     if (decision.verdict != Verdict::skipped) decision.checked_against = name;
     return decision;
   }
@@ -190,6 +212,7 @@ struct Judgement {
     Decision decision =
         candidate.failure && candidate.failure->kind == Kind::race && rules.blames_race
             ? decide(*candidate.failure)
+        : has_own_conflict() ? decide(*candidate.conflict)
         : mended
             ? void_case(fmt::format("the baseline has a fault that the candidate does not have "
                                     "({}), so nothing says whether its results are right; "
@@ -219,11 +242,10 @@ struct Judgement {
     if (may_add_conflict && baseline.is_free_of_conflicts) return decide(*candidate.conflict);
     Decision decision = against(baseline.outputs, oracle.is_same_code ? "itself" : "baseline");
     if (!may_add_conflict || decision.verdict != Verdict::pass) return decision;
-    std::string text = candidate.conflict->reason +
-                       "; the baseline could not be searched for such a race, so it may be meant";
-    if (rules.is_inferred) return undecided(text + "; to compare the values alone, give the call");
-    decision.notes.push_back(std::move(text));
-    return decision;
+    return undecided(
+        candidate.conflict->reason +
+        "; the baseline could not be searched for such a race, so the inferred call may "
+        "be its cause; give the call");
   }
 
   std::optional<Failure> mends_overflow() const {
@@ -254,6 +276,11 @@ Decision decide(const Case& which, const Inputs& inputs, const Observation& cand
     const artifact::Finding suspected = *decision.finding;
     decision = undecided(fmt::format("{}; but {}", decision.reason, rules.doubt));
     decision.finding->site = suspected.site;
+  }
+  if (!is_failure(decision.verdict)) {
+    decision.notes.insert(decision.notes.end(), candidate.notes.begin(), candidate.notes.end());
+    if (candidate.conflict && decision.verdict == Verdict::pass)
+      decision.notes.push_back("with the inferred call it has " + candidate.conflict->reason);
   }
   if (oracle.is_same_code)
     decision.notes.emplace_back("compared with itself: the two cubins hold the same code");

@@ -8,6 +8,9 @@
 #include "base/clock.hpp"
 #include "base/interrupt.hpp"
 #include "base/parallel.hpp"
+#include "base/text.hpp"
+#include "emu/device.hpp"
+#include "verify/remarks.hpp"
 #include "workload/inputs.hpp"
 
 namespace workbench::verify {
@@ -85,6 +88,14 @@ std::optional<Failure> find_disagreement(const Case& which, const std::vector<Ou
                              first->expected, first->got, first->count, first->total)};
 }
 
+bool syncs_grid(const Program& program) {
+  try {
+    return emu::syncs_grid(program.module->cubin.arch, *program.kernel);
+  } catch (const Error&) {
+    return contains(program.module->build.ptx, "%envreg");  // There is no nvdisasm to tell.
+  }
+}
+
 }  // namespace
 
 ResetAtEnd::~ResetAtEnd() {
@@ -131,6 +142,7 @@ device::Workload DeviceBuffers::launches_of(const Subject& subject, Loaded& load
     if (copy == loaded.end())
       copy = loaded.emplace(loaded.end(), program.kernel, program.load(device_));
     launches.push_back(subject.launch(launches.size(), addresses, copy->second));
+    launches.back().is_cooperative = device_.stopwatch() != nullptr && syncs_grid(program);
   }
   return launches;
 }
@@ -141,14 +153,19 @@ device::Workload DeviceBuffers::stage(const Subject& subject, const Inputs& inpu
   return launches_of(subject, own);
 }
 
-void DeviceBuffers::run(const Subject& subject, const Inputs& inputs, int poison) {
+void DeviceBuffers::run(const Subject& subject, const Inputs& inputs, int poison,
+                        device::Remarks* remarks) {
   throw_if_interrupted();
   try {
     fill(inputs, poison);
     // What a run leaves in the module's variables must not reach the next.
     Loaded fresh;
     const bool has_state = std::ranges::any_of(subject.programs, &Program::has_globals);
-    device_.run(launches_of(subject, has_state ? fresh : loaded_), timeout_s_);
+    const device::Workload launches = launches_of(subject, has_state ? fresh : loaded_);
+    if (remarks != nullptr)
+      device_.run_watched(launches, timeout_s_, buffers_in_role(Role::in), *remarks);
+    else
+      device_.run(launches, timeout_s_);
   } catch (const device::Fault&) {
     buffers_.clear();
     loaded_.clear();
@@ -193,8 +210,10 @@ Observation DeviceBuffers::observe(const Subject& subject, const Inputs& inputs,
   constexpr std::size_t runs_to_explain = 4;
   Observation seen;
   std::vector<Outputs> results;
+  device::Remarks remarks;
   const auto run_again = [&] {
-    run(subject, inputs, static_cast<int>(results.size() % 2));
+    run(subject, inputs, static_cast<int>(results.size() % 2),
+        results.empty() || remarks.hazard ? &remarks : nullptr);
     results.push_back(read_outputs());
     for (std::size_t at = 0; results.size() > 1 && at < case_.buffers.size(); ++at)
       if (case_.buffers[at].role == Role::out)
@@ -211,8 +230,11 @@ Observation DeviceBuffers::observe(const Subject& subject, const Inputs& inputs,
       seen.failure = find_disagreement(case_, results, closeness);
     }
   } catch (const device::Fault& fault) {
-    return {.failure = failure_of(fault)};
+    seen.failure = failure_of(fault);
+    results.clear();
   }
+  weigh_remarks(remarks, {case_, subject, inputs, timeout_s_}, seen);
+  if (results.empty()) return seen;
   for (std::size_t at = 0; at < case_.buffers.size(); ++at)
     for (std::size_t i = 1; i < results.size() && !case_.buffers[at].is_unordered; ++i)
       results[0][at].noise =

@@ -34,7 +34,9 @@ class DeviceBuffers {
   Observation observe(const Subject& subject, const Inputs& inputs, const Closeness& closeness,
                       int runs);
 
-  void run(const Subject& subject, const Inputs& inputs, int poison = 0);
+  // With `remarks`, every check is on.
+  void run(const Subject& subject, const Inputs& inputs, int poison = 0,
+           device::Remarks* remarks = nullptr);
   // The buffers must be filled again before the next run.
   Outputs read_outputs();
   u64 read_element(std::size_t buffer, u64 index);

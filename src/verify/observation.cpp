@@ -15,6 +15,7 @@ Kind kind_of(const Fault& fault) {
     case Fault::Cause::race: return Kind::race;
     case Fault::Cause::bad_mask: return Kind::bad_mask;
     case Fault::Cause::scoreboard: return Kind::scoreboard;
+    case Fault::Cause::stall: return Kind::stall;
     case Fault::Cause::trap: return Kind::trap;
     case Fault::Cause::deadlock: return Kind::deadlock;
     case Fault::Cause::illegal_instruction:

@@ -16,19 +16,21 @@ struct Failure {
   std::string reason;
   std::optional<artifact::Site> site, other;
   bool is_from_shared_memory = false;  // of an uninitialised value
+
+  bool is_of_schedule() const { return kind == Kind::scoreboard || kind == Kind::stall; }
 };
 Failure failure_of(const device::Fault& fault);
 artifact::Site to_site(const device::Site& site);
 
 // What a device saw of one side, in one case.
 struct Observation {
-  workload::Outputs outputs;  // empty after a fault
+  workload::Outputs outputs;  // empty after a fault, unless the emulator went on
   std::optional<Failure> failure;
-  // A race in global memory. Some programs mean to have one, so it counts only against a baseline
-  // that has none.
+  // A race in global memory. A guessed launch may be the cause of one.
   std::optional<Failure> conflict;
   bool is_free_of_conflicts = false;  // one was looked for, to the end
   std::vector<u8> executed;           // as in emu::Survey; empty unless it was surveyed
+  std::vector<std::string> notes;
 };
 
 }  // namespace workbench::verify

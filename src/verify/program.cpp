@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/cuda_tools.hpp"
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "ptx/parse.hpp"
@@ -39,6 +40,17 @@ const ptx::Module* Module::ptx() const {
   if (build.ptx.empty()) return nullptr;
   std::call_once(parsed_, [&] { ptx_ = ptx::parse(build.ptx, name); });
   return &*ptx_;
+}
+
+std::shared_ptr<const Module> Module::unoptimised() const {
+  constexpr double timeout_s = 300;
+  if (build.ptx.empty() || !find_cuda_tool("ptxas")) return nullptr;
+  std::call_once(rebuilt_, [&] {
+    const toolchain::Source source{.name = name, .content = build.ptx};
+    unoptimised_ = std::make_shared<Module>(
+        toolchain::make_toolchain("ptxas -O0")->build(source, cubin.arch, timeout_s), source);
+  });
+  return unoptimised_->build.ok() ? unoptimised_ : nullptr;
 }
 
 device::KernelId Program::load(device::Device& device) const {
@@ -88,7 +100,13 @@ device::Launch Subject::launch(std::size_t index, std::span<const u64> addresses
       store(type, std::span(bytes).subspan(offset), 0, bits + (buffer ? addresses[*buffer] : 0));
   }
   const auto [grid, block, shared_bytes] = launches[index].geometry.over({});
-  return {kernel, grid, block, shared_bytes, programs[index].pack(values)};
+  const Program& program = programs[index];
+  return {kernel,
+          grid,
+          block,
+          shared_bytes,
+          program.pack(values),
+          program.kernel->cluster ? std::nullopt : launches[index].cluster};
 }
 
 std::optional<device::Dim3> required_block(const cubin::Kernel& kernel) {

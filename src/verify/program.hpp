@@ -25,6 +25,9 @@ struct Module {
 
   // Parsed when first asked for. Null where the build had none.
   const ptx::Module* ptx() const;
+  // That PTX through `ptxas -O0`, which keeps every __syncwarp and member mask. Built when first
+  // asked for. Null where there is no PTX or no ptxas.
+  std::shared_ptr<const Module> unoptimised() const;
 
   toolchain::Build build;
   std::string name, source_hash, cubin_hash;
@@ -33,7 +36,8 @@ struct Module {
 
  private:
   std::unordered_map<std::string_view, const cubin::Kernel*> kernels_;
-  mutable std::once_flag parsed_;
+  mutable std::once_flag parsed_, rebuilt_;
+  mutable std::shared_ptr<const Module> unoptimised_;
   mutable std::optional<ptx::Module> ptx_;
 };
 

@@ -5,11 +5,15 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "device/tensor_map.hpp"
 #include "workload/buffer_spec.hpp"
 #include "workload/expression.hpp"
+#include "workload/tensor_map_spec.hpp"
 
 namespace workbench::workload {
 namespace {
+
+constexpr std::string_view tensor_map_start = "tensormap(";
 
 struct Value {
   Argument argument;
@@ -51,6 +55,7 @@ class ArgumentParser {
 
   Value parse(std::string_view spec, int depth) const {
     if (spec == "null") return scalar({});
+    if (spec.starts_with(tensor_map_start)) return tensor_map(spec);
     if (is_buffer_spec(spec))
       return scalar(
           {.buffer = scope_.place_buffer(parse_buffer(spec, scope_.sizes, folder_, scope_.files))});
@@ -99,6 +104,21 @@ class ArgumentParser {
                     fmt::format("keep the offset, now {}, from 0 to {}, or lengthen the buffer",
                                 steps, buffer.size_bytes() / unit)};
     return scalar({.bits = static_cast<u64>(steps) * unit, .buffer = index});
+  }
+
+  Value tensor_map(std::string_view spec) const {
+    if (!spec.ends_with(')'))
+      throw BadText{"the tensor map has no closing bracket", "end it with )"};
+    spec.remove_prefix(tensor_map_start.size());
+    const auto parts = split_outside_brackets(spec.substr(0, spec.size() - 1));
+    const Field start =
+        (is_buffer_spec(parts[0]) && !parts[0].starts_with(tensor_map_start) ? parse(parts[0], 0)
+                                                                             : pointer(parts[0]))
+            .argument.fields[0];
+    if (!start.buffer) fail_not_an_argument();
+    return {tensor_map_argument(start, scope_.buffers[*start.buffer], std::span(parts).subspan(1),
+                                scope_.sizes),
+            device::tensor_map_alignment};
   }
 
   bool starts_field(std::string_view part) const {

@@ -63,6 +63,7 @@ class CaseBuilder {
   Launch launch(const LaunchText& text) {
     Launch result{text.entry, evaluate_geometry(text, sizes_)};
     if (text.block && !text.block->place.starts_with("--")) result.shape_place = text.block->place;
+    if (text.cluster) result.cluster = parse_dim3(text.cluster->text, text.cluster->place, sizes_);
     if (!text.arguments) return result;
     result.place = text.place;
     Scope scope{.sizes = sizes_,
@@ -165,6 +166,7 @@ class CaseBuilder {
     Launch& first = case_.baseline_launches[0];
     if (texts.size() == 1 && case_.launches.size() == 1) {
       first.geometry = either(first.geometry, case_.launches[0].geometry);
+      if (!first.cluster) first.cluster = case_.launches[0].cluster;
       if (!texts[0].arguments) first.arguments = case_.launches[0].arguments;
     }
     check_shared_outputs(texts[0].place);

@@ -101,6 +101,7 @@ struct Launch {
   GeometryChoice geometry;  // nothing is open by the time that it runs, but the shared memory: 0
   std::vector<Argument> arguments;
   std::string place, shape_place;  // where a manifest gave its arguments and its block, for errors
+  std::optional<device::Dim3> cluster;  // for a kernel that fixes none itself
 };
 
 struct Size {

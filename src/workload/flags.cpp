@@ -147,6 +147,7 @@ std::vector<std::string> flags_of(const Case& which) {
   const SpecWriter writer(which);
   std::vector<std::string> flags;
   add_geometry_flags(flags, "--", launch.geometry, {});
+  if (launch.cluster) flags.insert(flags.end(), {"--cluster", format_dim3(*launch.cluster)});
   writer.add_buffer_flags(flags);
   for (const Argument& argument : launch.arguments)
     flags.insert(flags.end(), {"--arg", writer.spec(argument)});

@@ -131,6 +131,7 @@ class Overrider {
     if (!flags_.block.empty()) only_launch("--block").block = {flags_.block, "--block"};
     if (!flags_.shared_bytes.empty())
       only_launch("--shared").shared_bytes = {flags_.shared_bytes, "--shared"};
+    if (!flags_.cluster.empty()) only_launch("--cluster").cluster = {flags_.cluster, "--cluster"};
     if (!flags_.entry.empty()) {
       only_launch("--entry");
       manifest.entry = flags_.entry;
@@ -146,6 +147,7 @@ class Overrider {
     std::vector<std::string> texts = {flags_.grid,
                                       flags_.block,
                                       flags_.shared_bytes,
+                                      flags_.cluster,
                                       join(flags_.arguments, " "),
                                       join(flags_.buffers, " "),
                                       join(flags_.baseline_arguments, " ")};

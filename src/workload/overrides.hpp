@@ -8,7 +8,7 @@ namespace workbench::workload {
 
 // What the command line says of a call, as it was typed. What is empty was not given.
 struct Overrides {
-  std::string entry, grid, block, shared_bytes;
+  std::string entry, grid, block, shared_bytes, cluster;
   std::vector<std::string> arguments;  // SPEC, NAME=SPEC or INDEX=SPEC
   std::vector<std::string> sizes;      // NAME=V[,V...]
   std::vector<std::string> buffers;    // NAME=SPEC

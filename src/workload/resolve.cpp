@@ -49,6 +49,8 @@ void resolve_partial_call(Manifest& manifest) {
   if (!workload.buffers.empty())
     throw Error(workload.buffers[0].spec.place, "a named buffer needs all the kernel's arguments",
                 hint);
+  if (const auto& cluster = workload.launches[0].cluster)
+    throw Error(cluster->place, "a cluster needs all the kernel's arguments", hint);
   for (const auto& [name, values] : workload.sizes)
     if (values.size() > 1)
       throw Error(values[0].place,

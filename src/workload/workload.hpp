@@ -35,6 +35,7 @@ struct LaunchText {
   std::optional<Text> grid, block, shared_bytes;
   std::optional<std::vector<Text>> arguments;  // absent where they are inferred, or the candidate's
   std::string place;                           // of the arguments
+  std::optional<Text> cluster;
 };
 
 // The content of a .npy file.

@@ -94,6 +94,7 @@ class WorkloadReader {
     if (const Toml* value = table.find("entry")) launch.entry = value->as_string();
     if (const Toml* value = table.find("grid")) launch.grid = read_shape(*value);
     if (const Toml* value = table.find("block")) launch.block = read_shape(*value);
+    if (const Toml* value = table.find("cluster")) launch.cluster = read_shape(*value);
     if (const Toml* value = table.find("shared")) launch.shared_bytes = read_amount(*value);
     if (const Toml* specs = table.find("args")) {
       launch.place = specs->place();
@@ -117,7 +118,7 @@ class WorkloadReader {
 
     std::vector<LaunchText> launches;
     for (const Toml& table : list->children) {
-      allow_only(table, {"entry", "grid", "block", "shared", "args"});
+      allow_only(table, {"entry", "grid", "block", "cluster", "shared", "args"});
       const LaunchText& launch = launches.emplace_back(read_launch(table, common));
       if (!launch.arguments)
         table.fail("this launch has no args",
@@ -146,7 +147,7 @@ class WorkloadReader {
   }
 
   void read_baseline(const Toml& table) {
-    allow_only(table, {"source", "entry", "grid", "block", "shared", "args", "launch"});
+    allow_only(table, {"source", "entry", "grid", "block", "cluster", "shared", "args", "launch"});
     auto& launches = workload_.baseline_launches = read_side(table);
     if (launches.size() == 1 && workload_.launches.size() == 1) return;
     if (table.as_table().size() == 1 && table.find("source") != nullptr) return launches.clear();
@@ -168,7 +169,7 @@ const std::vector<std::string>& manifest_keys() {
       "description", "source",      "entry",    "include", "defines",   "grid",
       "block",       "shared",      "args",     "sizes",   "buffers",   "launch",
       "baseline",    "multiple_of", "rtol",     "atol",    "unordered", "reference",
-      "suites",      "aliases",     "min_arch", "affects"};
+      "suites",      "aliases",     "min_arch", "affects", "cluster"};
   return keys;
 }
 

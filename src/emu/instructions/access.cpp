@@ -3,7 +3,8 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "emu/block.hpp"
+#include "emu/cluster.hpp"
+#include "emu/instructions/barrier_objects.hpp"
 #include "emu/watch.hpp"
 
 namespace workbench::emu {
@@ -24,7 +25,7 @@ std::string describe_place(const Warp& warp, Space space, u64 address) {
     return fmt::format("at depth {} of the thread's stack, which may grow to {}", stack_top - low,
                        count_of(module.stack_bytes, "byte"));
   if (const Watch* watch = warp.grid.watch; watch != nullptr && watch->is_near(address))
-    return watch->describe(address);
+    return "at " + watch->name_place(address);
   return warp.grid.memory.describe(address);
 }
 
@@ -36,15 +37,33 @@ std::string describe_place(const Warp& warp, Space space, u64 address) {
        cause);
 }
 
+std::optional<Place> find_shared(Block& block, u32 offset, u32 size) {
+  if (offset < block.grid.module.reserved_shared_bytes ||
+      u64{offset} + size > block.grid.shared_end)
+    return std::nullopt;
+  block.shared_reach = std::max(block.shared_reach, u64{offset} + size);
+  return Place{Space::shared, offset, block.shared.bytes(offset), block.shared.unknown(offset),
+               &block,        true};
+}
+
+// Gives the block, and leaves the offset in its memory.
+Block& resolve_shared(const Accessor& who, bool is_generic, u64& address) {
+  const auto& blocks = who.warp.cluster.blocks;
+  const u32 rank = static_cast<u32>(address) >> 24;
+  if (rank >= blocks.size()) return who.warp.block;
+  address &= shared_offset_bits;
+  if (!is_generic) return who.warp.block;
+  if (blocks[rank]->finished())
+    fail(who.step, who.warp, who.lane, FaultKind::crash,
+         fmt::format("an access to the shared memory of block {}, which has exited",
+                     blocks[rank]->index),
+         Cause::out_of_bounds);
+  return *blocks[rank];
+}
+
 std::optional<Place> find(const Accessor& who, Space space, u64 address, u32 size) {
   Warp& warp = who.warp;
   const auto low = static_cast<u32>(address);
-  if (space == Space::shared) {
-    if (low < warp.grid.module.reserved_shared_bytes || u64{low} + size > warp.grid.shared_end)
-      return std::nullopt;
-    warp.block.shared_reach = std::max(warp.block.shared_reach, u64{low} + size);
-    return Place{space, low, warp.block.shared.bytes(low), warp.block.shared.unknown(low)};
-  }
   if (space == Space::local) {
     const u32 stack_bytes = warp.grid.module.stack_bytes, depth = stack_top - low;
     if (depth < size || depth > stack_bytes) return std::nullopt;
@@ -52,9 +71,12 @@ std::optional<Place> find(const Accessor& who, Space space, u64 address, u32 siz
     return Place{space, low, warp.stacks.memory().bytes(at), warp.stacks.memory().unknown(at)};
   }
   if (Watch* watch = warp.grid.watch; watch != nullptr && watch->holds(address))
-    return Place{space, low, watch->locate(address), nullptr};
+    return Place{space,   address, watch->locate(address),
+                 nullptr, nullptr, !watch->is_input(address)};
   u8* bytes = warp.grid.memory.find(address, size);
-  return bytes == nullptr ? std::nullopt : std::optional(Place{space, low, bytes, nullptr});
+  if (bytes == nullptr) return std::nullopt;
+  return Place{space,   address, bytes,
+               nullptr, nullptr, !warp.grid.memory.with_high_word(address >> 32)->is_input};
 }
 
 // Reads up to a word, and widens it.
@@ -68,14 +90,6 @@ u32 read_word(const u8* bytes, AccessMode mode) {
   u32 word = 0;
   std::memcpy(&word, bytes, sizeof word);
   return word;
-}
-
-void check_write_race(const Accessor& who, const Place& place, u32 size, const Stored& data) {
-  const bool changes = std::memcmp(place.bytes, data.value.data(), size) != 0 ||
-                       std::memcmp(place.unknown, data.unknown.data(), size) != 0;
-  if (const auto* earlier = who.warp.block.races.write(
-          place.address, size, who.warp.thread(who.lane), who.step.index, changes))
-    fail_race(who, place.address, "writes", *earlier);
 }
 
 }  // namespace
@@ -93,18 +107,20 @@ AccessMode decode_size(StepDecoder& decoder) {
   return {.size = sizes[choice], .is_signed = choice == 1 || choice == 3};
 }
 
-void decode_memory_hints(StepDecoder& decoder, Space space) {
-  decoder.ignore({"CONSTANT", "PRIVATE", "MMIO", "EF", "EL", "EU", "LU", "NA", "LTC64B", "LTC128B",
+void decode_memory_hints(StepDecoder& decoder, AccessMode& mode) {
+  decoder.ignore({"CONSTANT", "PRIVATE", "EF", "EL", "EU", "LU", "NA", "LTC64B", "LTC128B",
                   "LTC256B", "ENL2", "EFL2", "ELL2", "CTA", "SM"});
-  if (space == Space::global || space == Space::generic) decoder.require_one_of({"E"});
+  if (mode.space == Space::global || mode.space == Space::generic) decoder.require_one_of({"E"});
   const bool beyond_block = decoder.take_one_of({"GPU", "SYS"}).has_value();
-  if (decoder.take("STRONG") && beyond_block) decoder.program().blocks_in_order = true;
+  if (decoder.take_one_of({"STRONG", "MMIO"}))
+    mode.scope = beyond_block ? Scope::device : Scope::block;
 }
 
 void decode_address(StepDecoder& decoder, AccessMode& mode) {
   const sass::Address& address = decoder.operand(OperandKind::memory).address;
   const bool wide = mode.space == Space::global || mode.space == Space::generic;
-  if (address.scale != 1 || (!wide && address.base_is_64)) decoder.reject_operands();
+  if (wide ? address.scale != 1 : address.base_is_64) decoder.reject_operands();
+  mode.scale = address.scale;
   mode.wide_base = wide && !address.base_is_u32;
   const u8 base_words = mode.wide_base ? 2 : 1, uniform_words = wide ? 2 : 1;
   decoder.need(decoder.bind_source(operands::base, vector_value(address.base, base_words)),
@@ -116,12 +132,6 @@ void decode_address(StepDecoder& decoder, AccessMode& mode) {
   if (address.descriptor)
     decoder.need(decoder.read(uniform_value(*address.descriptor, 2)), 2, Need::Use::address);
   decoder.step().offset = static_cast<s32>(address.offset);
-
-  u32& narrowest = decoder.program().narrowest_shared_access;
-  if (mode.space == Space::shared || mode.space == Space::generic)
-    narrowest = std::min<u32>(narrowest, mode.size);
-  u32& narrowest_global = decoder.program().narrowest_global_access;
-  if (wide) narrowest_global = std::min<u32>(narrowest_global, mode.size);
 }
 
 u64 address_of(const Accessor& who) {
@@ -131,20 +141,29 @@ u64 address_of(const Accessor& who) {
   const auto word = [&](u32 operand, u32 index) {
     return u64{source(op, registers, operand, index)[who.lane]};
   };
-  const u64 low = word(operands::base, 0) + word(operands::uniform, 0) + who.step.offset;
+  const u64 low =
+      word(operands::base, 0) * mode.scale + word(operands::uniform, 0) + who.step.offset;
   if (mode.space == Space::shared || mode.space == Space::local) return static_cast<u32>(low);
   return low +
          (((mode.wide_base ? word(operands::base, 1) : 0) + word(operands::uniform, 1)) << 32);
 }
 
-Place locate(const Accessor& who, Space space, u64 address, u32 size, std::string_view verb) {
-  if (space == Space::generic) space = resolve_generic(address);
-  const std::optional<Place> place = find(who, space, address, size);
+Place locate_range(const Accessor& who, Space space, u64 address, u32 size, u32 alignment,
+                   std::string_view verb) {
+  const bool is_generic = space == Space::generic;
+  if (is_generic) space = resolve_generic(address);
+  Block* const owner = space == Space::shared ? &resolve_shared(who, is_generic, address) : nullptr;
+  const std::optional<Place> place =
+      owner != nullptr ? find_shared(*owner, address, size) : find(who, space, address, size);
   if (!place)
     fail_access(who, space == Space::shared ? Cause::beyond_shared_memory : Cause::out_of_bounds,
                 space, address, size, verb);
-  if ((address & (size - 1)) != 0) fail_misaligned(who, space, address, size, verb);
+  if ((address & (alignment - 1)) != 0) fail_misaligned(who, space, address, size, verb);
   return *place;
+}
+
+Place locate(const Accessor& who, Space space, u64 address, u32 size, std::string_view verb) {
+  return locate_range(who, space, address, size, size, verb);
 }
 
 void fail_misaligned(const Accessor& who, Space space, u64 address, u32 size,
@@ -152,34 +171,33 @@ void fail_misaligned(const Accessor& who, Space space, u64 address, u32 size,
   fail_access(who, Cause::misaligned, space, address, size, verb);
 }
 
-void fail_race(const Accessor& who, u32 address, std::string_view verb,
-               const RaceDetector::Access& earlier) {
-  const sass::Instruction& other = who.warp.program.listing[earlier.step];
-  fail(who.step, who.warp, who.lane, FaultKind::hazard,
-       fmt::format(
-           "a race in shared memory: it {} offset {}, which {} {} (`{}` at {:#06x}) with no "
-           "barrier between",
-           verb, address - who.warp.grid.module.reserved_shared_bytes,
-           describe_thread(who.warp.grid, earlier.thread),
-           earlier.kind == RaceDetector::Kind::read ? "read" : "wrote", other.text, other.offset),
-       Cause::race, site_of(who.warp, earlier.step, earlier.thread));
+void note(const Accessor& who, const Place& place, Touch touch) {
+  if (!place.may_race) return;
+  touch.address = place.address;
+  touch.before = place.bytes;
+  touch.unknown_before = place.unknown;
+  if (place.space == Space::global) return note_global(who, touch);
+  if (who.warp.program.polls_barrier_objects && observe_barrier_object(who, place, touch.kind))
+    return;
+  place.owner->shadow.note(who, touch);
 }
 
 Place read_from(const Accessor& who, Space space, u64 address, u32 size) {
   const Place place = locate(who, space, address, size, "read");
-  RaceDetector& races = who.warp.block.races;
-  if (place.space == Space::shared && races.watching())
-    if (const auto* earlier =
-            races.read(place.address, size, who.warp.thread(who.lane), who.step.index))
-      fail_race(who, place.address, "reads", *earlier);
+  who.warp.cluster.worker.deferral.before_access(address);
+  note(who, place, {.size = size});
   Watch* watch = who.warp.grid.watch;
   return watch == nullptr ? place : watch->read(who, place, size);
 }
 
 void write_to(const Accessor& who, const Place& place, u32 size, const Stored& data) {
-  if (place.space == Space::shared && who.warp.block.races.watching())
-    check_write_race(who, place, size, data);
-  if (Watch* watch = who.warp.grid.watch) watch->write(who, place, size, data);
+  who.warp.cluster.worker.deferral.before_access(place.address);
+  note(who, place,
+       {.size = size,
+        .kind = Access::write,
+        .after = reinterpret_cast<const u8*>(data.value.data()),
+        .unknown_after = reinterpret_cast<const u8*>(data.unknown.data())});
+  if (Watch* watch = who.warp.grid.watch) watch->write(place, size);
   store_bytes(who, place, size, data);
 }
 

@@ -15,10 +15,12 @@ inline constexpr u32 max_access_words = 8;
 struct AccessMode {
   u8 size = 4;
   Space space = Space::global;
-  bool is_signed = false;
-  bool wide_base = false;
-  bool transposed = false;  // LDSM, STSM
-  bool zero_fill = false;   // LDGSTS
+  Scope scope = Scope::none;
+  u8 scale = 1;  // of the base
+  bool is_signed : 1 = false;
+  bool wide_base : 1 = false;
+  bool transposed : 1 = false;  // LDSM, STSM
+  bool zero_fill : 1 = false;   // LDGSTS
 
   u8 words() const { return size < 4 ? 1 : size / 4; }
 };
@@ -35,17 +37,10 @@ Space space_of(std::string_view opcode, std::string_view stem);
 
 // Takes .U8 to .256.
 AccessMode decode_size(StepDecoder& decoder);
-// Takes the modifiers of caching and of scope, and notes what they say of the kernel.
-void decode_memory_hints(StepDecoder& decoder, Space space);
+// Takes the modifiers of caching and of scope.
+void decode_memory_hints(StepDecoder& decoder, AccessMode& mode);
 // Takes the next operand as the step's address.
 void decode_address(StepDecoder& decoder, AccessMode& mode);
-
-// One lane's part in a step.
-struct Accessor {
-  const Step& step;
-  Warp& warp;
-  unsigned lane;
-};
 
 u64 address_of(const Accessor& who);
 
@@ -56,18 +51,29 @@ inline Space resolve_generic(u64 address) {
 
 struct Place {
   Space space;  // never generic
-  u32 address;  // in shared memory
+  u64 address;
   u8* bytes;
-  u8* unknown;  // null in global memory, where every bit counts as written
+  u8* unknown;             // null in global memory, where every bit counts as written
+  Block* owner = nullptr;  // of shared memory
+  bool may_race = false;   // it is shared memory, or global memory that is no input
 };
+
+// A shared address has the rank of a block in its top byte. LDS and STS ignore that; other
+// instructions reach that block, as a generic address does.
+inline constexpr u32 shared_offset_bits = 0xff'ffff;
+inline u64 in_cluster(u32 address) { return u64{shared_window} << 32 | address; }
 
 // Reports an access that is misaligned or out of bounds. `verb` is "read" or "write".
 Place locate(const Accessor& who, Space space, u64 address, u32 size, std::string_view verb);
+// The same for a range of any size, which need only start at a multiple of `alignment`.
+Place locate_range(const Accessor& who, Space space, u64 address, u32 size, u32 alignment,
+                   std::string_view verb);
 
 [[noreturn]] void fail_misaligned(const Accessor& who, Space space, u64 address, u32 size,
                                   std::string_view verb);
-[[noreturn]] void fail_race(const Accessor& who, u32 address, std::string_view verb,
-                            const RaceDetector::Access& earlier);
+
+// Checks an access for races.
+void note(const Accessor& who, const Place& place, Touch touch);
 
 // Gathers a load lane by lane. It may overwrite its own address, so registers are written last.
 class Loaded {
@@ -90,12 +96,11 @@ struct Stored {
   std::array<u32, max_access_words> value{}, unknown{};
 };
 
-// A read of shared memory is checked for races.
+// These check for races.
 Place read_from(const Accessor& who, Space space, u64 address, u32 size);
+void write_to(const Accessor& who, const Place& place, u32 size, const Stored& data);
 // Reports a never-written value that reaches global memory.
 void store_bytes(const Accessor& who, const Place& place, u32 size, const Stored& data);
-// The same, and a write to shared memory is checked for races.
-void write_to(const Accessor& who, const Place& place, u32 size, const Stored& data);
 
 // The slot of this word of the step's data, which has two operands from 256 bits on.
 inline Slot data_slot(const Step& step, u32 word) {

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 
+#include "emu/cluster.hpp"
 #include "emu/instructions/access.hpp"
 #include "emu/instructions/instructions.hpp"
 
-// cp.async. Its destination counts as never written from the copy until the wait for it, which is
-// how a missing wait shows.
+// cp.async. The data moves at once, but as the work of a stream that only a wait orders, so a
+// missing wait shows as a race.
 namespace workbench::emu {
 namespace {
 
@@ -26,47 +27,38 @@ std::array<u8, 16> fetch(const Accessor& who, AccessMode mode) {
   return data;
 }
 
-void mark_in_flight(const Accessor& who, const AsyncCopy& copy) {
-  const Place place = locate(who, Space::shared, copy.address, copy.size, "write");
-  Stored in_flight;
-  // It cannot matter when a copy lands that changes nothing.
-  if (std::memcmp(place.bytes, &copy.data, copy.size) == 0 &&
-      std::memcmp(place.unknown, &in_flight.unknown, copy.size) == 0)
-    return;
-  for (u32 word = 0; word < copy.size / 4; ++word) {
-    in_flight.value[word] = garbage_for(copy.address + 4 * word);
-    in_flight.unknown[word] = ~0U;
-  }
-  write_to(who, place, copy.size, in_flight);
-}
-
 void start_copy(const Step& step, Warp& warp) {
   const AccessMode mode = access_mode(step);
   const Registers registers = warp.registers();
   const LaneMask reading = predicate_source(step.op, registers, 0);
+  const u16 stream = warp.cluster.stream(warp.copy_stream);
   for (const unsigned lane : SetBits(warp.executing)) {
     const u32 to = source(step.op, registers, shared_base)[lane] +
                    source(step.op, registers, shared_uniform)[lane] +
                    source(step.op, registers, shared_offset)[lane];
-    AsyncCopy copy{step.index, lane, to, mode.size, {}};
-    if (has_lane(reading, lane)) copy.data = fetch({step, warp, lane}, mode);
-    mark_in_flight({step, warp, lane}, copy);
-    warp.open_copies.push_back(copy);
+    const Accessor who{step, warp, lane, Scope::none, stream};
+    Stored data;
+    if (has_lane(reading, lane))
+      std::ranges::copy(fetch({step, warp, lane}, mode), reinterpret_cast<u8*>(data.value.data()));
+    write_to(who, locate(who, Space::shared, to, mode.size, "write"), mode.size, data);
   }
   // Its control word has it finish before the next instruction, and no barrier will say so.
-  if (warp.program.facts[step.index].queue == sass::Queue::none) finish_own_copies(warp);
+  if (warp.program.facts[step.index].queue == sass::Queue::none)
+    warp.knowledge.learn(stream, warp.cluster.tick());
 }
 
-void commit_copies(const Step& step, Warp& warp) {
-  warp.copy_groups.push_back({static_cast<u8>(step.op.mode), std::move(warp.open_copies)});
-  warp.open_copies.clear();
+void commit_copies(const Step& step, Warp& warp) { commit_group(step, warp, warp.copy_stream); }
+void commit_bulk_copies(const Step& step, Warp& warp) {
+  commit_group(step, warp, warp.bulk_stream);
 }
 
-void land(Warp& warp, const AsyncCopy& copy) {
-  const Accessor who{warp.program.steps[copy.step], warp, copy.lane};
-  Stored data;
-  std::memcpy(&data.value, &copy.data, copy.size);
-  write_to(who, locate(who, Space::shared, copy.address, copy.size, "write"), copy.size, data);
+void decode_commit(StepDecoder& decoder, Action commit) {
+  const sass::Control& control = decoder.instruction().control;
+  const u8 barrier =
+      control.write_barrier != sass::no_barrier ? control.write_barrier : control.read_barrier;
+  if (barrier < sass::scoreboard_barriers) decoder.program().copy_barriers |= 1U << barrier;
+  decoder.step().op.mode = barrier;
+  decoder.run_with(commit, Flow::plain);
 }
 
 // DEPBAR waits for one barrier to fall to a count, and for a set of others to fall to zero.
@@ -78,39 +70,38 @@ struct BarrierWait {
 void wait_for_barriers(const Step& step, Warp& warp) {
   const auto wait = [&](unsigned barrier, u32 allowed) {
     warp.scoreboard.wait(barrier, allowed);
-    finish_copies(warp, barrier, allowed);
+    finish_groups(warp, barrier, allowed);
   };
   const auto mode = mode_of<BarrierWait>(step.op);
-  wait(mode.barrier, mode.allowed);
+  if (mode.barrier != sass::no_barrier) wait(mode.barrier, mode.allowed);
   for (const unsigned barrier : SetBits(mode.others)) wait(barrier, 0);
 }
 
 }  // namespace
 
-void finish_copies(Warp& warp, unsigned barrier, u32 allowed) {
-  // Groups finish in order, whichever barrier each releases.
-  while (std::ranges::count(warp.copy_groups, barrier, &CopyGroup::barrier) > allowed) {
-    for (const AsyncCopy& copy : warp.copy_groups.front().copies) land(warp, copy);
-    warp.copy_groups.erase(warp.copy_groups.begin());
+void finish_groups(Warp& warp, unsigned barrier, u32 allowed) {
+  std::vector<WorkGroup>& groups = warp.groups;
+  for (auto left = std::ranges::count(groups, barrier, &WorkGroup::barrier); left > allowed;
+       --left) {
+    const auto oldest = std::ranges::find(groups, barrier, &WorkGroup::barrier);
+    warp.knowledge.learn(oldest->stream, oldest->time);
+    groups.erase(oldest);
   }
 }
 
-void finish_own_copies(Warp& warp) {
-  const auto finish = [&](std::vector<AsyncCopy>& copies) {
-    const auto is_own = [&](const AsyncCopy& copy) { return has_lane(warp.executing, copy.lane); };
-    for (const AsyncCopy& copy : copies)
-      if (is_own(copy)) land(warp, copy);
-    std::erase_if(copies, is_own);
-  };
-  for (CopyGroup& group : warp.copy_groups) finish(group.copies);
-  finish(warp.open_copies);
+void commit_group(const Step& step, Warp& warp, u16& stream) {
+  // No wait can allow more to be pending.
+  constexpr u32 most_groups = 64;
+  const auto barrier = static_cast<u8>(step.op.mode);
+  warp.groups.push_back({barrier, warp.cluster.stream(stream), warp.cluster.tick()});
+  finish_groups(warp, barrier, barrier == sass::no_barrier ? 0 : most_groups);
 }
 
 void decode_async_copy(StepDecoder& decoder) {
   AccessMode mode = decode_size(decoder);
   mode.zero_fill = decoder.take("ZFILL");
   decoder.ignore({"BYPASS"});
-  decode_memory_hints(decoder, Space::global);
+  decode_memory_hints(decoder, mode);
   const sass::Address& to = decoder.operand(OperandKind::memory).address;
   if (mode.size < 4 || mode.size > 16 || to.scale != 1 || to.base_is_64) decoder.reject_operands();
   decoder.need(decoder.bind_source(shared_base, vector_value(to.base)), 1, Need::Use::address);
@@ -124,19 +115,17 @@ void decode_async_copy(StepDecoder& decoder) {
   decoder.run_with(start_copy, Flow::plain);
 }
 
-void decode_async_commit(StepDecoder& decoder) {
-  const u8 barrier = decoder.instruction().control.write_barrier;
-  if (barrier < sass::scoreboard_barriers) decoder.program().copy_barriers |= 1U << barrier;
-  decoder.step().op.mode = barrier;
-  decoder.run_with(commit_copies, Flow::plain);
-}
+void decode_async_commit(StepDecoder& decoder) { decode_commit(decoder, commit_copies); }
+void decode_bulk_commit(StepDecoder& decoder) { decode_commit(decoder, commit_bulk_copies); }
 
 void decode_dependency_wait(StepDecoder& decoder) {
-  decoder.require_one_of({"LE"});
-  BarrierWait wait{.barrier = decoder.operand(OperandKind::scoreboard).index};
-  wait.allowed = decoder.operand(OperandKind::integer).value;
+  BarrierWait wait{.barrier = sass::no_barrier};
+  if (decoder.take("LE")) {
+    wait.barrier = decoder.operand(OperandKind::scoreboard).index;
+    wait.allowed = decoder.operand(OperandKind::integer).value;
+  }
   if (decoder.has_operand()) wait.others = decoder.operand(OperandKind::scoreboard_set).value;
-  if (wait.barrier >= sass::scoreboard_barriers || wait.others >> sass::scoreboard_barriers != 0)
+  if (wait.barrier == sass::matrix_barrier || wait.others >> sass::scoreboard_barriers != 0)
     decoder.reject_operands();
   decoder.step().op.mode = pack_mode(wait);
   decoder.run_with(wait_for_barriers, Flow::plain);

@@ -4,10 +4,10 @@
 
 namespace workbench::emu {
 
-// Lands all but the newest `allowed` groups of cp.async copies that release this barrier.
-void finish_copies(Warp& warp, unsigned barrier, u32 allowed);
+// Completes all but the newest `allowed` groups of asynchronous work that release this barrier.
+void finish_groups(Warp& warp, unsigned barrier, u32 allowed);
 
-// Lands every copy that the executing lanes have started.
-void finish_own_copies(Warp& warp);
+// A step that ends a group of one of the warp's streams, which its barrier then counts.
+void commit_group(const Step& step, Warp& warp, u16& stream);
 
 }  // namespace workbench::emu

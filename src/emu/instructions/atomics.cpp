@@ -1,36 +1,13 @@
 #include <algorithm>
 
-#include "emu/block.hpp"
-#include "emu/instructions/access.hpp"
+#include "emu/cluster.hpp"
+#include "emu/instructions/atomic_operation.hpp"
 #include "emu/instructions/instructions.hpp"
-#include "emu/ops/float_math.hpp"
 #include "emu/watch.hpp"
 
 // Atomics take effect lane by lane, from the lowest.
 namespace workbench::emu {
 namespace {
-
-enum class Operation : u8 {
-  add,
-  min,
-  max,
-  increment,
-  decrement,
-  bit_and,
-  bit_or,
-  bit_xor,
-  exchange,
-  compare_and_swap,
-  compare_and_store,  // gives whether it stored, instead of the old value
-};
-
-enum class Element : u8 { integer, half, bfloat, single, twice };
-
-struct AtomicMode {
-  AccessMode access;
-  Operation operation;
-  Element element;
-};
 
 struct Type {
   std::string_view modifier;
@@ -57,49 +34,6 @@ constexpr std::array<Type, 15> types = {{
     {"F64", Element::twice, 8},
 }};
 
-using Words = std::array<u32, max_access_words>;
-
-u64 combine_integers(AtomicMode mode, u64 old, u64 operand) {
-  const u64 sign = mode.access.is_signed ? u64{1} << (8 * mode.access.size - 1) : 0;
-  const bool less = (old ^ sign) < (operand ^ sign);
-  switch (mode.operation) {
-    case Operation::add: return old + operand;
-    case Operation::min: return less ? old : operand;
-    case Operation::max: return less ? operand : old;
-    case Operation::increment: return less ? old + 1 : 0;
-    case Operation::decrement: return old == 0 || old > operand ? operand : old - 1;
-    case Operation::bit_and: return old & operand;
-    case Operation::bit_or: return old | operand;
-    default: return old ^ operand;
-  }
-}
-
-u64 combine_floats(Operation operation, FloatFormat format, u64 old, u64 operand) {
-  if (format == f64) return with_nan_rule(as_number(old) + as_number(operand), old, operand, 0);
-  if (operation != Operation::add)
-    return ExtremeRule{}.pick(format, operation == Operation::min, old, operand, 0);
-  // f32 atomics always flush subnormal numbers, and the narrower ones never do.
-  const auto flushed = [&](u64 bits) { return format.flush_if(format == f32, bits); };
-  const double sum = sticky_sum(widen(format, flushed(old)), widen(format, flushed(operand)));
-  return flushed(narrow(format, Rounding::nearest, sum));
-}
-
-Words combine(AtomicMode mode, const Words& old, const Words& operand) {
-  const FloatFormat format = std::array{f64, f16, bf16, f32, f64}[static_cast<u8>(mode.element)];
-  const u32 step = mode.element == Element::integer ? mode.access.size : format.width() / 8;
-  Words combined{};
-  for (u32 at = 0; at < mode.access.size; at += step) {
-    u64 a = 0, b = 0;
-    std::memcpy(&a, reinterpret_cast<const u8*>(old.data()) + at, step);
-    std::memcpy(&b, reinterpret_cast<const u8*>(operand.data()) + at, step);
-    const u64 value = mode.element == Element::integer
-                          ? combine_integers(mode, a, b)
-                          : combine_floats(mode.operation, format, a, b);
-    std::memcpy(reinterpret_cast<u8*>(combined.data()) + at, &value, step);
-  }
-  return combined;
-}
-
 u32 unknown_after(Operation operation, const Stored& old, const Stored& operand, u32 word) {
   const u32 either = old.unknown[word] | operand.unknown[word];
   if (operation == Operation::bit_and)
@@ -120,33 +54,29 @@ Stored read_operand(const Accessor& who, u32 position, u32 words) {
   return operand;
 }
 
-void check_race(const Accessor& who, const Place& place, AtomicMode mode) {
-  RaceDetector& races = who.warp.block.races;
-  if (place.space != Space::shared || !races.watching()) return;
-  const bool accumulates = mode.operation == Operation::add ||
-                           mode.operation == Operation::increment ||
-                           mode.operation == Operation::decrement;
-  if (const auto* earlier =
-          races.atomic(place.address, mode.access.size, who.warp.thread(who.lane), who.step.index,
-                       accumulates ? RaceDetector::Kind::accumulation : RaceDetector::Kind::update))
-    fail_race(who, place.address, "updates", *earlier);
-  // A lock in shared memory works on the hardware even with no fence.
-  const bool may_lock =
-      mode.operation == Operation::exchange || mode.operation == Operation::compare_and_swap;
-  if (may_lock && who.warp.program.polls) races.ignore_until_barrier();
-}
+bool can_wait(AtomicMode mode) { return !mode.observes && mode.operation < Operation::exchange; }
 
 // Gives the lane's result.
 Stored update(const Accessor& who, AtomicMode mode) {
   const u32 size = mode.access.size, words = mode.access.words();
   const Place place = locate(who, mode.access.space, address_of(who), size, "write");
-  check_race(who, place, mode);
-  if (Watch* watch = who.warp.grid.watch) watch->update(who, place, size);
+  const Stored operand = read_operand(who, operands::data, words);
+  if (can_wait(mode) && place.space == Space::global && operand.unknown == Words{}) {
+    reduce(who, place, mode, reinterpret_cast<const u8*>(operand.value.data()));
+    return {};
+  }
+  who.warp.cluster.worker.deferral.before_access(place.address);
+  note(who, place, {.size = size, .kind = access_kind(mode.operation), .observes = mode.observes});
+  // A lock in shared memory works on the hardware even with no fence.
+  const bool may_lock =
+      mode.operation == Operation::exchange || mode.operation == Operation::compare_and_swap;
+  if (place.space == Space::shared && may_lock && who.warp.program.polls)
+    who.warp.block.may_signal = true;
+  if (Watch* watch = who.warp.grid.watch) watch->update(place, size);
   Stored old;
   std::memcpy(&old.value, place.bytes, size);
   if (place.unknown != nullptr) std::memcpy(&old.unknown, place.unknown, size);
 
-  const Stored operand = read_operand(who, operands::data, words);
   Stored next = operand;
   bool stores = true;
   if (mode.operation >= Operation::compare_and_swap) {
@@ -165,7 +95,7 @@ void run_atomic(const Step& step, Warp& warp) {
   Loaded loaded;
   LaneMask succeeded = 0;
   for (const unsigned lane : SetBits(warp.executing)) {
-    const Stored outcome = update({step, warp, lane}, mode);
+    const Stored outcome = update({step, warp, lane, mode.access.scope}, mode);
     for (u32 word = 0; word < mode.access.words(); ++word)
       loaded.set_word(lane, word, outcome.value[word], outcome.unknown[word],
                       Origin::Kind::shared_memory);
@@ -180,10 +110,7 @@ void run_atomic(const Step& step, Warp& warp) {
 
 AtomicMode decode_operation(StepDecoder& decoder, bool counts) {
   AtomicMode mode{};
-  mode.operation =
-      counts ? Operation::add
-             : static_cast<Operation>(decoder.require_one_of(
-                   {"ADD", "MIN", "MAX", "INC", "DEC", "AND", "OR", "XOR", "EXCH", "CAS", "CAST"}));
+  mode.operation = counts ? Operation::add : decode_atomic_operation(decoder);
   if (mode.operation == Operation::compare_and_store) decoder.ignore({"SPIN"});
   const auto* type =
       std::ranges::find_if(types, [&](const Type& t) { return decoder.take(t.modifier); });
@@ -204,19 +131,23 @@ AtomicMode decode_operation(StepDecoder& decoder, bool counts) {
 }  // namespace
 
 void decode_atomic(StepDecoder& decoder) {
+  if (decoder.take("ARRIVE")) return decode_plain_arrival(decoder);
   const std::string& opcode = decoder.instruction().opcode;
   // ATOMS.POPC.INC adds one for each lane.
   const bool counts = decoder.take("POPC") && decoder.require_one_of({"INC"}) == 0;
   AtomicMode mode = decode_operation(decoder, counts);
   const u8 words = mode.access.words();
   mode.access.space = space_of(opcode, opcode.starts_with("RED") ? "RED" : "ATOM");
-  decode_memory_hints(decoder, mode.access.space);
-  decoder.program().blocks_in_order |= mode.access.space != Space::shared;
+  decode_memory_hints(decoder, mode.access);
+  if (mode.access.space == Space::shared) mode.access.scope = Scope::device;
 
   if (decoder.next_is_predicate()) decoder.predicate_result(0);
   const bool gives_value =
       !decoder.next_is(OperandKind::memory) && decoder.result(0, words) != slots::sink;
   decoder.program().draws_tickets |= gives_value && mode.access.space != Space::global;
+  mode.observes = gives_value;
+  if (mode.access.space != Space::shared)
+    (can_wait(mode) ? decoder.program().has_reductions : decoder.program().blocks_in_order) = true;
   decode_address(decoder, mode.access);
   if (mode.operation >= Operation::compare_and_swap) decoder.source(operands::more_data, words);
   if (counts)

@@ -12,6 +12,10 @@ LaneMask lanes_taking(const Step& step, Warp& warp) {
 
 void jump(const Step& step, Warp& warp) { branch(warp, lanes_taking(step, warp), step.offset); }
 
+void jump_if_any(const Step& step, Warp& warp) {
+  if (lanes_taking(step, warp) != 0) branch(warp, warp.active, step.offset);
+}
+
 void spin_forever(const Step& step, Warp& warp) {
   fail(step, warp, first_lane(warp.executing), FaultKind::timeout, "an endless loop");
 }
@@ -96,7 +100,7 @@ void decode_divergence_test(StepDecoder& decoder, bool if_converged) {
 void decode_branch(StepDecoder& decoder) {
   const auto test = decoder.take_one_of({"DIV", "CONV"});
   decoder.ignore({"U"});  // a promise that all lanes agree
-  decoder.run_with(jump, Flow::control);
+  decoder.run_with(decoder.take("ANY") ? jump_if_any : jump, Flow::control);
   decode_condition(decoder);
   if (test) decode_divergence_test(decoder, *test == 1);
   decoder.target();

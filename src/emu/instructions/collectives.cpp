@@ -2,9 +2,10 @@
 
 #include "emu/instructions/instructions.hpp"
 #include "emu/ops/simd.hpp"
-#include "emu/warp.hpp"
+#include "emu/races.hpp"
 
-// Instructions that pass values between the lanes of a warp.
+// Instructions that pass values between the lanes of a warp. PTX does not promise that a shuffle
+// orders memory, but every GPU has it so, and much code counts on it.
 namespace workbench::emu {
 namespace {
 
@@ -61,6 +62,7 @@ LaneMask choose_partners(const Row& selector, const Row& limits, Row& partners) 
 template <Shuffle Kind>
 void shuffle(const Step& step, Warp& warp) {
   const Registers registers = warp.registers();
+  sync_lanes(warp, warp.executing);
   const Row& values = source(step.op, registers, 0);
   Row partners, shuffled;
   const LaneMask in_range =

@@ -1,6 +1,6 @@
 #include "emu/instructions/fast_access.hpp"
 
-#include "emu/block.hpp"
+#include "emu/cluster.hpp"
 #include "emu/ops/simd.hpp"
 #include "emu/watch.hpp"
 
@@ -65,18 +65,62 @@ AddressRange find_offsets(const Warp& warp, u32 size, Row& offsets, Offset offse
   return {lowest, all_bits % size == 0 ? u64{highest} + size : ~u64{0}};
 }
 
-// Gives the allocation that every lane's access lies in, or null.
-u8* find_global(const Step& step, Warp& warp, u32 size, Row& offsets) {
+// Calls visit(lane, count) for the executing lanes: singly, or as many as fill a line of the shadow
+// where they lie side by side.
+template <u32 Size>
+void for_each_run(LaneMask executing, const Row& offsets, const auto& visit) {
+  constexpr u32 run = std::min(Line::bytes / Size, warp_size);
+  constexpr auto first_run = static_cast<LaneMask>(low_bits(run));
+  for (unsigned first = 0; first < warp_size; first += run) {
+    u32 strays = offsets[first] % (run * Size) | (~executing >> first & first_run);
+    for (unsigned lane = 1; lane < run; ++lane)
+      strays |= offsets[first + lane] - offsets[first] - lane * Size;
+    if (strays == 0)
+      visit(first, run);
+    else
+      for (const unsigned lane : SetBits(executing & first_run << first)) visit(lane, 1);
+  }
+}
+
+Touch touch_of(u64 address, u32 size, u32 lanes) {
+  return {.address = address, .size = size * lanes, .element_bytes = lanes > 1 ? size : 0};
+}
+
+// The bytes that each lane stores, one lane after another.
+template <u32 Size>
+struct alignas(64) Elements : std::array<u8, warp_size * Size> {
+  Elements(const Step& step, const Warp& warp) {
+    const Row* const rows = &warp.rows[step.op.sources[operands::data]];
+    for (u32 word = 0; word < words_in<Size>; ++word)
+      for_each_lane([&](unsigned lane) { write_piece<Size>(of(lane), word, rows[word][lane]); });
+  }
+  u8* of(unsigned lane) { return this->data() + lane * Size; }
+};
+
+// The allocation that every lane's access lies in.
+struct Reach {
+  u8* bytes = nullptr;  // null where there is none
+  u64 address = 0;
+  bool may_race = false;
+};
+
+Reach reach(Warp& warp, u32 high, u64 begin, u64 end) {
+  GlobalMemory::Allocation* allocation = warp.grid.memory.with_high_word(high);
+  if (allocation == nullptr) return {};
+  const u64 address = u64{high} << 32 | GlobalMemory::start;
+  if (!allocation->is_input) warp.cluster.worker.deferral.before_access(address);
+  return {allocation->quickly(begin, end), address,
+          !allocation->is_input && warp.grid.shadow != nullptr};
+}
+
+Reach find_global(const Step& step, Warp& warp, u32 size, Row& offsets) {
   const Row& low = warp.rows[step.op.sources[operands::base]];
   const Row& high = (&low)[1];
-  GlobalMemory::Allocation* allocation =
-      warp.grid.memory.with_high_word(high[first_lane(warp.executing)]);
-  if (allocation == nullptr || lanes_like_first(high, warp.executing) != warp.executing)
-    return nullptr;
+  if (lanes_like_first(high, warp.executing) != warp.executing) return {};
   const u32 shift = step.offset - GlobalMemory::start;
   const AddressRange range =
       find_offsets(warp, size, offsets, [&](unsigned lane) { return low[lane] + shift; });
-  return allocation->quickly(range.begin, range.end);
+  return reach(warp, high[first_lane(warp.executing)], range.begin, range.end);
 }
 
 // The commonest access of all: each half of a full warp covers consecutive words.
@@ -97,14 +141,13 @@ std::optional<std::array<u8*, 2>> find_consecutive(const Step& step, Warp& warp)
     strays |= (low[lane] - low[0] - 4 * lane) |
               (low[half_warp + lane] - low[half_warp] - 4 * lane) | (high[lane] ^ high[0]) |
               (high[half_warp + lane] ^ high[0]);
-  GlobalMemory::Allocation* allocation = warp.grid.memory.with_high_word(high[0]);
   const u32 shift = step.offset - GlobalMemory::start;
   const u32 first = low[0] + shift, second = low[half_warp] + shift;
-  if (strays != 0 || allocation == nullptr || (first | second) % 4 != 0) return std::nullopt;
-  u8* bytes =
-      allocation->quickly(std::min(first, second), u64{std::max(first, second)} + 4 * half_warp);
-  if (bytes == nullptr) return std::nullopt;
-  const std::array halves = {bytes + first, bytes + second};
+  if (strays != 0 || (first | second) % 4 != 0) return std::nullopt;
+  const Reach found =
+      reach(warp, high[0], std::min(first, second), u64{std::max(first, second)} + 4 * half_warp);
+  if (found.bytes == nullptr || found.may_race) return std::nullopt;
+  const std::array halves = {found.bytes + first, found.bytes + second};
   // A later warp or block goes on from here. They are too many streams for the processor to spot.
   for (const u8* half : halves) __builtin_prefetch(half + 4 * warp_size);
   return halves;
@@ -139,38 +182,56 @@ void load_global(const Step& step, Warp& warp) {
     }
   }
   Row offsets;
-  const u8* memory = find_global(step, warp, Size, offsets);
-  if (memory == nullptr) {
+  const Reach found = find_global(step, warp, Size, offsets);
+  if (found.bytes == nullptr) {
     if (warp.grid.watch == nullptr || !load_watched<Size>(step, warp)) load_each_lane(step, warp);
     return;
   }
-  gather<Size>(step, warp, memory, offsets);
+  if (found.may_race)
+    for_each_run<Size>(warp.executing, offsets, [&](unsigned lane, u32 count) {
+      note_global({step, warp, lane}, touch_of(found.address + offsets[lane], Size, count));
+    });
+  gather<Size>(step, warp, found.bytes, offsets);
+}
+
+template <u32 Size>
+void copy_run(u8* to, const u8* from, u32 lanes) {
+  if (lanes == 1)
+    std::memcpy(to, from, Size);
+  else
+    std::memcpy(to, from, std::min(Line::bytes, warp_size * Size));
 }
 
 template <u32 Size>
 void store_global(const Step& step, Warp& warp) {
   if (!data_is_written(step, warp, words_in<Size>)) return store_each_lane(step, warp);
-  const Row* const rows = &warp.rows[step.op.sources[operands::data]];
-  if constexpr (Size == 4) {
-    if (const auto halves = find_consecutive(step, warp)) {
-      copy_half((*halves)[0], rows->data());
-      return copy_half((*halves)[1], rows->data() + half_warp);
-    }
-  }
   Row offsets;
-  u8* memory = find_global(step, warp, Size, offsets);
-  if (memory == nullptr) return store_each_lane(step, warp);
-  for (const unsigned lane : SetBits(warp.executing))
-    for (u32 word = 0; word < words_in<Size>; ++word)
-      write_piece<Size>(memory + offsets[lane], word, rows[word][lane]);
+  const Reach found = find_global(step, warp, Size, offsets);
+  if (found.bytes == nullptr) return store_each_lane(step, warp);
+  Elements<Size> elements(step, warp);
+  warp.cluster.tick();
+  for_each_run<Size>(warp.executing, offsets, [&](unsigned lane, u32 count) {
+    u8* const bytes = found.bytes + offsets[lane];
+    if (found.may_race) {
+      Touch touch = touch_of(found.address + offsets[lane], Size, count);
+      touch.kind = Access::write;
+      touch.before = bytes;
+      touch.after = elements.of(lane);
+      note_global({step, warp, lane}, touch);
+    }
+    copy_run<Size>(bytes, elements.of(lane), count);
+  });
 }
 
 std::optional<AddressRange> find_shared(const Step& step, Warp& warp, u32 size, Row& offsets) {
   const Row& base = warp.rows[step.op.sources[operands::base]];
   const u32 shift = warp.rows[step.op.sources[operands::uniform]][0] + step.offset;
-  const AddressRange range =
-      find_offsets(warp, size, offsets, [&](unsigned lane) { return base[lane] + shift; });
-  if (range.begin < warp.grid.module.reserved_shared_bytes || range.end > warp.grid.shared_end)
+  const u32 scale = access_mode(step).scale;
+  const u32 kept = warp.cluster.blocks.size() > 1 ? shared_offset_bits : ~0U;
+  const AddressRange range = find_offsets(
+      warp, size, offsets, [&](unsigned lane) { return (base[lane] * scale + shift) & kept; });
+  if (warp.program.polls_barrier_objects || range.begin < warp.grid.module.reserved_shared_bytes ||
+      range.end > warp.grid.shared_end)
     return std::nullopt;
   warp.block.shared_reach = std::max(warp.block.shared_reach, range.end);
   return range;
@@ -192,59 +253,58 @@ bool is_written(TrackedMemory& memory, AddressRange range, const Row& offsets) {
   return unknown == 0;
 }
 
+// False, and nothing is done, where the lanes must be taken one by one.
+template <u32 Size>
+bool read_shared(const Step& step, Warp& warp, Row& offsets) {
+  Block& block = warp.block;
+  const std::optional<AddressRange> range = find_shared(step, warp, Size, offsets);
+  if (!range || !is_written<Size>(block.shared, *range, offsets)) return false;
+  if (!block.shadow.postpone(step, warp, offsets, Size, *range))
+    for_each_run<Size>(warp.executing, offsets, [&](unsigned lane, u32 count) {
+      block.shadow.note({step, warp, lane}, touch_of(offsets[lane], Size, count));
+    });
+  return true;
+}
+
 template <u32 Size>
 void load_shared(const Step& step, Warp& warp) {
-  Block& block = warp.block;
   Row offsets;
-  const std::optional<AddressRange> range = find_shared(step, warp, Size, offsets);
-  if (!range || !is_written<Size>(block.shared, *range, offsets) ||
-      !block.races.read_all({offsets, warp.executing, Size, warp.index, step.index}, *range))
-    return load_each_lane(step, warp);
-  gather<Size>(step, warp, block.shared.bytes(0), offsets);
+  if (!read_shared<Size>(step, warp, offsets)) return load_each_lane(step, warp);
+  gather<Size>(step, warp, warp.block.shared.bytes(0), offsets);
   for (u32 word = 0; word < words_in<Size>; ++word)
     warp.unwritten.mark_written(step.op.results[0] + word, warp.executing);
 }
 
 template <u32 Size>
 void store_shared(const Step& step, Warp& warp) {
+  static constexpr std::array<u8, Line::bytes> known{};
   Row offsets;
   if (!data_is_written(step, warp, words_in<Size>) || !find_shared(step, warp, Size, offsets))
     return store_each_lane(step, warp);
-  const Row* const rows = &warp.rows[step.op.sources[operands::data]];
-  u8* const bytes = warp.block.shared.bytes(0);
-  u8* const unknown = warp.block.shared.unknown(0);
-  const auto differs = [&](unsigned lane) {
-    u32 bits = 0;
-    for (u32 word = 0; word < words_in<Size>; ++word)
-      bits |= (read_piece<Size>(bytes + offsets[lane], word) ^
-               static_cast<Piece<Size>>(rows[word][lane])) |
-              read_piece<Size>(unknown + offsets[lane], word);
-    return bits != 0;
-  };
-  RaceDetector& races = warp.block.races;
-  for (const unsigned lane : SetBits(warp.executing)) {
-    if (races.watching())
-      if (const auto* earlier =
-              races.write(offsets[lane], Size, warp.thread(lane), step.index, differs(lane)))
-        fail_race({step, warp, lane}, offsets[lane], "writes", *earlier);
-    for (u32 word = 0; word < words_in<Size>; ++word) {
-      write_piece<Size>(bytes + offsets[lane], word, rows[word][lane]);
-      write_piece<Size>(unknown + offsets[lane], word, 0);
-    }
-  }
-  // A value that is gone was overwritten by another lane.
-  for (const unsigned lane : SetBits(warp.executing))
-    if (differs(lane)) return store_each_lane(step, warp);
+  Block& block = warp.block;
+  Elements<Size> elements(step, warp);
+  warp.cluster.tick();
+  for_each_run<Size>(warp.executing, offsets, [&](unsigned lane, u32 count) {
+    u8 *const bytes = block.shared.bytes(offsets[lane]), *const unknown =
+                                                             block.shared.unknown(offsets[lane]);
+    block.shadow.note({step, warp, lane},
+                      {offsets[lane], Size * count, Access::write, count > 1 ? Size : 0, false,
+                       bytes, elements.of(lane), unknown, known.data()});
+    copy_run<Size>(bytes, elements.of(lane), count);
+    copy_run<Size>(unknown, known.data(), count);
+  });
 }
 
 bool has_plain_address(const Step& step) {
-  return access_mode(step).wide_base && step.op.sources[operands::uniform] == slots::zeros;
+  return access_mode(step).wide_base && access_mode(step).scope == Scope::none &&
+         step.op.sources[operands::uniform] == slots::zeros;
 }
 
 template <u32 Size>
 Action choose_sized(const Step& step, bool stores) {
   const Space space = access_mode(step).space;
-  if (space == Space::shared) return stores ? store_shared<Size> : vectorised<load_shared<Size>>();
+  if (space == Space::shared)
+    return stores ? vectorised<store_shared<Size>>() : vectorised<load_shared<Size>>();
   if (space == Space::global && has_plain_address(step))
     return stores ? vectorised<store_global<Size>>() : vectorised<load_global<Size>>();
   return stores ? store_each_lane : load_each_lane;
@@ -262,6 +322,11 @@ Action choose(const Step& step, bool stores) {
 }
 
 }  // namespace
+
+bool read_matrix_rows(const Step& step, Warp& warp, Row& offsets) {
+  static const auto read = vectorised<read_shared<16>>();
+  return read(step, warp, offsets);
+}
 
 Action choose_load(const Step& step) { return choose(step, false); }
 Action choose_store(const Step& step) { return choose(step, true); }

@@ -32,10 +32,16 @@ void decode_barrier_result(StepDecoder& decoder);
 void decode_fence(StepDecoder& decoder);
 void decode_proxy_fence(StepDecoder& decoder);
 void decode_cache_control(StepDecoder& decoder);
+void decode_prefetch(StepDecoder& decoder);
+void decode_cluster_arrival(StepDecoder& decoder);
+void decode_cluster_wait(StepDecoder& decoder);
+void decode_register_request(StepDecoder& decoder);
+void decode_no_operation(StepDecoder& decoder);
 void decode_nothing(StepDecoder& decoder);
 
 // barrier_objects.cpp
 void decode_barrier_object(StepDecoder& decoder);
+void decode_plain_arrival(StepDecoder& decoder);
 void decode_copy_arrival(StepDecoder& decoder);
 
 // collectives.cpp
@@ -48,6 +54,7 @@ void decode_to_uniform(StepDecoder& decoder);
 
 // special_registers.cpp
 void decode_special_register(StepDecoder& decoder);
+void decode_spare_move(StepDecoder& decoder);
 
 // loads_and_stores.cpp
 void decode_load(StepDecoder& decoder);
@@ -67,6 +74,18 @@ void decode_atomic(StepDecoder& decoder);
 // async_copies.cpp
 void decode_async_copy(StepDecoder& decoder);
 void decode_async_commit(StepDecoder& decoder);
+void decode_bulk_commit(StepDecoder& decoder);
 void decode_dependency_wait(StepDecoder& decoder);
+
+// bulk_copies.cpp
+void decode_bulk_copy(StepDecoder& decoder);
+void decode_remote_store(StepDecoder& decoder);
+
+// tensor_copies.cpp
+void decode_tensor_copy(StepDecoder& decoder);
+
+// warpgroup_products.cpp
+void decode_warpgroup_product(StepDecoder& decoder);
+void decode_warpgroup_wait(StepDecoder& decoder);
 
 }  // namespace workbench::emu

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
+#include <utility>
 
-#include "emu/block.hpp"
+#include "emu/cluster.hpp"
 #include "emu/instructions/access.hpp"
 #include "emu/instructions/fast_access.hpp"
 #include "emu/instructions/instructions.hpp"
@@ -33,22 +34,38 @@ class StoredRows {
   std::array<Row, max_access_words> unknown_;
 };
 
-// Where lanes of one store wrote different values to one place, the hardware picks any of them.
-void check_lanes_agree(const Step& step, Warp& warp, const StoredRows& rows,
-                       const std::array<Place, warp_size>& places, LaneMask lanes) {
-  const u32 size = access_mode(step).size;
-  for (const unsigned lane : SetBits(lanes)) {
-    const Stored data = rows.of_lane(lane);
-    if (std::memcmp(places[lane].bytes, data.value.data(), size) == 0 || data.unknown[0] != 0)
-      continue;
-    for (const unsigned other : SetBits(lanes & ~(1U << lane)))
-      if (places[other].address == places[lane].address &&
-          std::memcmp(rows.of_lane(other).value.data(), data.value.data(), size) != 0)
-        fail_race({step, warp, other}, places[lane].address, "writes",
-                  {.thread = static_cast<u16>(warp.thread(lane)),
-                   .kind = RaceDetector::Kind::write,
-                   .step = step.index});
+// Whether the never-written bytes lie as a struct's padding does: whole, after a field, and each
+// gap shorter than the alignment of what follows.
+bool is_padding(const Stored& data, u32 size) {
+  const auto* unknown = reinterpret_cast<const u8*>(data.unknown.data());
+  u32 gap = 0, gaps = 0;
+  for (u32 at = 0; at <= size; ++at) {
+    if (at < size && unknown[at] != 0) {
+      if (unknown[at] != 0xff) return false;
+      ++gap;
+      ++gaps;
+    } else if (gap != 0 && std::exchange(gap, 0) >= 1U << std::countr_zero(at)) {
+      return false;
+    }
   }
+  return gaps != 0;
+}
+
+// A gap of whole words is left as it is, and any other is cleared, so every build gives the same.
+void store_padded(const Accessor& who, const Place& place, u32 size, Stored data) {
+  if (Remarker* remarker = who.warp.grid.remarker)
+    remarker->add(Remarker::padding, who.warp.block.index, [&] {
+      return make_fault(who.step, who.warp, who.lane, FaultKind::hazard,
+                        "it stores never-written bytes, which were taken for a struct's padding",
+                        Cause::uninitialised, {});
+    });
+  for (u32 word = 0; word * 4 < size; ++word) {
+    data.value[word] &= ~data.unknown[word];
+    if (size >= 4 && data.unknown[word] == ~0U)
+      std::memcpy(&data.value[word], place.bytes + 4 * word, 4);
+  }
+  data.unknown = {};
+  write_to(who, place, size, data);
 }
 
 struct QueryMode {
@@ -76,7 +93,7 @@ MatrixElement element_held(unsigned lane, u32 half, bool transposed) {
   return transposed ? MatrixElement{minor, major} : MatrixElement{major, minor};
 }
 
-void load_matrices(const Step& step, Warp& warp) {
+void load_matrices_slowly(const Step& step, Warp& warp) {
   const AccessMode mode = access_mode(step);
   Loaded loaded;
   for (u32 matrix = 0; matrix < mode.words(); ++matrix) {
@@ -99,7 +116,30 @@ void load_matrices(const Step& step, Warp& warp) {
   loaded.commit(step, warp, mode);
 }
 
+void load_matrices(const Step& step, Warp& warp) {
+  const AccessMode mode = access_mode(step);
+  sync_lanes(warp, all_lanes);
+  Row offsets;
+  warp.executing = low_bits(matrix_rows * mode.words());
+  const bool is_plain = read_matrix_rows(step, warp, offsets);
+  warp.executing = all_lanes;
+  if (!is_plain) load_matrices_slowly(step, warp);
+  for (u32 matrix = 0; is_plain && matrix < mode.words(); ++matrix) {
+    const Slot slot = result_slot(step, matrix);
+    auto* const halves = reinterpret_cast<u8*>(warp.rows[slot].data());
+    for (u32 row = 0; row < matrix_rows; ++row) {
+      const u8* from = warp.block.shared.bytes(offsets[matrix * matrix_rows + row]);
+      if (!mode.transposed) std::memcpy(halves + row * matrix_row_bytes, from, matrix_row_bytes);
+      for (u32 column = 0; mode.transposed && column < matrix_rows; ++column)
+        std::memcpy(halves + column * matrix_row_bytes + 2 * row, from + 2 * column, 2);
+    }
+    warp.unwritten.mark_written(slot, all_lanes);
+  }
+  sync_lanes(warp, all_lanes);
+}
+
 void store_matrices(const Step& step, Warp& warp) {
+  sync_lanes(warp, all_lanes);
   const AccessMode mode = access_mode(step);
   for (u32 matrix = 0; matrix < mode.words(); ++matrix) {
     const Row& values = warp.rows[data_slot(step, matrix)];
@@ -117,6 +157,7 @@ void store_matrices(const Step& step, Warp& warp) {
                matrix_row_bytes, rows[row]);
     }
   }
+  sync_lanes(warp, all_lanes);
 }
 
 AccessMode decode_matrix_shape(StepDecoder& decoder) {
@@ -133,7 +174,7 @@ void load_each_lane(const Step& step, Warp& warp) {
   const AccessMode mode = access_mode(step);
   Loaded loaded;
   for (const unsigned lane : SetBits(warp.executing)) {
-    const Accessor who{step, warp, lane};
+    const Accessor who{step, warp, lane, mode.scope};
     loaded.set(lane, read_from(who, mode.space, address_of(who), mode.size), mode);
   }
   loaded.commit(step, warp, mode);
@@ -142,21 +183,28 @@ void load_each_lane(const Step& step, Warp& warp) {
 void store_each_lane(const Step& step, Warp& warp) {
   const AccessMode mode = access_mode(step);
   const StoredRows rows(step, warp, mode.words());
-  std::array<Place, warp_size> places{};
-  LaneMask to_shared = 0;
+  // Padding is the same in every lane, unlike what lies beyond a ragged edge.
+  const Stored first = rows.of_lane(first_lane(warp.executing));
+  bool is_padded = is_padding(first, mode.size);
+  for (const unsigned lane : SetBits(is_padded ? warp.executing : 0))
+    is_padded &= rows.of_lane(lane).unknown == first.unknown;
+  // The lanes of one store are told by their time from those of the next.
+  warp.cluster.tick();
   for (const unsigned lane : SetBits(warp.executing)) {
-    const Accessor who{step, warp, lane};
-    places[lane] = locate(who, mode.space, address_of(who), mode.size, "write");
-    write_to(who, places[lane], mode.size, rows.of_lane(lane));
-    if (places[lane].space == Space::shared) to_shared |= 1U << lane;
+    const Accessor who{step, warp, lane, mode.scope};
+    const Place place = locate(who, mode.space, address_of(who), mode.size, "write");
+    if (is_padded && place.space == Space::global)
+      store_padded(who, place, mode.size, rows.of_lane(lane));
+    else
+      write_to(who, place, mode.size, rows.of_lane(lane));
   }
-  if (warp.grid.finds_races()) check_lanes_agree(step, warp, rows, places, to_shared);
 }
 
 void decode_load(StepDecoder& decoder) {
   AccessMode mode = decode_size(decoder);
   mode.space = space_of(decoder.instruction().opcode, "LD");
-  decode_memory_hints(decoder, mode.space);
+  decode_memory_hints(decoder, mode);
+  decoder.program().blocks_in_order |= mode.scope == Scope::device;
   if (decoder.instruction().operands.size() > (mode.words() > 4 ? 3 : 2)) decoder.reject_operands();
   // The text of a 256-bit access names the upper half first.
   if (mode.words() > 4) decoder.result(1, 4);
@@ -170,7 +218,8 @@ void decode_load(StepDecoder& decoder) {
 void decode_store(StepDecoder& decoder) {
   AccessMode mode = decode_size(decoder);
   mode.space = space_of(decoder.instruction().opcode, "ST");
-  decode_memory_hints(decoder, mode.space);
+  decode_memory_hints(decoder, mode);
+  decoder.program().blocks_in_order |= mode.scope == Scope::device;
   decode_address(decoder, mode);
   decoder.source(operands::data, std::min<u8>(mode.words(), 4));
   if (mode.words() > 4) decoder.source(operands::more_data, 4);

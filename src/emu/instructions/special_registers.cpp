@@ -22,6 +22,14 @@ void read_block_position(const Step& step, Warp& warp) {
   fill(result(step.op, warp.registers()), [&](unsigned) { return value; });
 }
 
+void read_block_rank(const Step& step, Warp& warp) {
+  fill(result(step.op, warp.registers()), [&](unsigned) { return warp.block.rank; });
+}
+
+void read_shared_size(const Step& step, Warp& warp) {
+  result(step.op, warp.registers()).fill((warp.grid.shared_allotted + 127) / 128 * 128);
+}
+
 enum LaneFact : u32 { lane_index, equal, less, less_or_equal, greater, greater_or_equal };
 
 void read_lane_fact(const Step& step, Warp& warp) {
@@ -60,6 +68,8 @@ std::optional<Reader> find_reader(std::string_view name) {
       {"SR_CTAID.X", block, 0},
       {"SR_CTAID.Y", block, 1},
       {"SR_CTAID.Z", block, 2},
+      {"SR_CgaCtaId", vectorised<read_block_rank>()},
+      {"SR_SMEMSZ", read_shared_size},
       {"SR_LANEID", read_lane_fact, lane_index},
       {"SR_EQMASK", read_lane_fact, equal},
       {"SR_LTMASK", read_lane_fact, less},
@@ -77,15 +87,32 @@ std::optional<Reader> find_reader(std::string_view name) {
 }
 
 std::optional<u32> fixed_value(std::string_view name, const Module& module) {
-  // A block is a cluster of its own. sm_120 picks a table in bank 0 by SR_CgaSize, and we fill the
-  // first.
-  if (name == "SRZ" || name == "SR_CgaCtaId" || name == "SR_CgaSize") return 0;
+  // From sm_100 on, SR_CgaSize picks a table in bank 0, and we fill the first.
+  if (name == "SRZ" || name == "SR_CgaSize" || name == "SR_SWINLO") return 0;
   if (name == "SR_SWINHI") return shared_window;
   if (name == "SR_LMEMHIOFF") return stack_top - module.stack_bytes;
   return std::nullopt;
 }
 
 }  // namespace
+
+// ptxas keeps two values in the register of the return address, where it has no others free.
+void decode_spare_move(StepDecoder& decoder) {
+  const auto take_half = [&]() -> Slot {
+    return slots::vectors + decoder.module().registers +
+           (decoder.operand(OperandKind::special).text == "Rpc.HI" ? 1 : 0);
+  };
+  decoder.require_one_of({"32"});
+  Op& op = decoder.step().op;
+  if (decoder.next_is(OperandKind::special)) {
+    decoder.facts().writes.push_back(op.results[0] = take_half());
+    decoder.source(0);
+  } else {
+    decoder.result(0);
+    decoder.facts().reads.push_back(op.sources[0] = take_half());
+  }
+  decode_as_copy(decoder, 1);
+}
 
 void decode_special_register(StepDecoder& decoder) {
   const u8 words = decoder.instruction().opcode.starts_with("CS") && !decoder.take("32") ? 2 : 1;

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "emu/block.hpp"
+#include "emu/cluster.hpp"
 #include "emu/instructions/instructions.hpp"
 #include "emu/paths.hpp"
 
@@ -42,21 +42,35 @@ void break_convergence(const Step& step, Warp& warp) {
   }
 }
 
-void sync_warp(const Step& step, Warp& warp) {
+const Row& checked_members(const Step& step, Warp& warp) {
   const Row& members = source(step.op, warp.registers(), 0);
+  const LaneMask outside =
+      warp.executing & make_mask([&](unsigned lane) { return !has_lane(members[lane], lane); });
+  if (outside != 0)
+    fail(step, warp, first_lane(outside), FaultKind::hazard,
+         fmt::format("lane {} is not in its own member mask, {:#x}", first_lane(outside),
+                     members[first_lane(outside)]),
+         Cause::bad_mask);
+  return members;
+}
+
+void sync_warp(const Step& step, Warp& warp) {
+  const Row& members = checked_members(step, warp);
   const LaneMask elsewhere = warp.live & ~warp.executing;
   const LaneMask must_wait =
       make_mask([&](unsigned lane) { return (members[lane] & elsewhere) != 0; });
-  if ((must_wait & warp.executing) != 0) wait_for_members(warp, members, Wait::warp);
+  if ((must_wait & warp.executing) != 0) return wait_for_members(warp, members, Wait::warp);
+  for (LaneMask left = warp.executing; left != 0; left &= ~lanes_like_first(members, left))
+    sync_lanes(warp, lanes_like_first(members, left));
 }
 
 void sync_exclusively(const Step& step, Warp& warp) {
-  wait_for_members(warp, source(step.op, warp.registers(), 0), Wait::exclusive);
+  wait_for_members(warp, checked_members(step, warp), Wait::exclusive);
 }
 
 void start_collective(const Step& step, Warp& warp) {
   for (const unsigned lane : SetBits(warp.executing)) warp.after_collective[lane] = step.offset;
-  wait_for_members(warp, source(step.op, warp.registers(), 0), Wait::collective);
+  wait_for_members(warp, checked_members(step, warp), Wait::collective);
 }
 
 void end_collective(const Step&, Warp& warp) {
@@ -70,7 +84,7 @@ void end_collective(const Step&, Warp& warp) {
 void wait_at_barrier(const Step& step, Warp& warp) {
   const Registers registers = warp.registers();
   const unsigned lane = first_lane(warp.executing);
-  const u32 index = source(step.op, registers, 0)[lane] % warp.block.barriers.size();
+  const u32 index = source(step.op, registers, 0)[lane] % named_barriers;
   const u32 threads = source(step.op, registers, 1)[lane] >> step.offset;
   if (threads % warp_size != 0)
     fail(step, warp, lane, FaultKind::crash,
@@ -89,9 +103,37 @@ void read_barrier_vote(const Step& step, Warp& warp) {
 }
 
 // A fence orders nothing by itself: the other warp must also learn that it has been passed.
-void fence(const Step&, Warp& warp) {
-  if (warp.program.polls || warp.program.draws_tickets) warp.block.races.ignore_until_barrier();
+void fence(const Step& step, Warp& warp) {
+  if (warp.program.polls || warp.program.draws_tickets) warp.block.may_signal = true;
+  if (warp.grid.shadow == nullptr) return;
+  // Its own clock also says which of its lanes are in order, and a fence does not change that.
+  Knowledge fenced = warp.knowledge;
+  fenced.learn(warp.agent, warp.cluster.tick());
+  warp.cluster.worker.releases.fence(
+      fenced, warp.cluster.index,
+      step.op.mode != 0 ? std::nullopt : std::optional(warp.block.index));
+  warp.knowledge.seen = fenced.seen;
 }
+
+void fence_proxy(const Step&, Warp& warp) { warp.cluster.proxy_fence_time = warp.cluster.tick(); }
+
+void arrive_in_cluster(const Step&, Warp& warp) {
+  warp.at_cluster_barrier |= warp.executing;
+  warp.cluster.has_arrivals = true;
+  arrive(warp, warp.cluster.arrivals);
+}
+
+void wait_for_cluster(const Step&, Warp& warp) {
+  if ((warp.at_cluster_barrier & warp.executing) == 0) return leave(warp, warp.cluster.completed);
+  park(warp, {warp.executing, warp.next, Wait::cluster});
+}
+
+// Every warp has all the registers that any may ask for.
+void grant_registers(const Step& step, Warp& warp) {
+  predicate_result(step.op, warp.registers(), 0) = all_lanes;
+}
+
+void keep_lanes_together(const Step&, Warp& warp) { sync_lanes(warp, warp.executing); }
 
 void do_nothing(const Op&, Registers) {}
 
@@ -198,25 +240,51 @@ void decode_barrier_result(StepDecoder& decoder) {
   decoder.run_with(read_barrier_vote, Flow::plain);
 }
 
-// The emulator's memory is sequentially consistent, so a fence only tells of the kernel's intent.
+// The emulator's memory is sequentially consistent, so fences matter only to the search for races.
 void decode_fence(StepDecoder& decoder) {
   decoder.ignore({"SC", "ALL"});
-  const bool beyond_block = decoder.require_one_of({"CTA", "VC", "GPU", "SYS"}) != 0;
-  decoder.program().blocks_in_order |= beyond_block;
+  decoder.step().op.mode = decoder.require_one_of({"CTA", "VC", "GPU", "SYS"});
   decoder.run_with(fence, Flow::plain);
 }
 
-// It orders accesses against those of the bulk-copy engine, which the emulator lacks.
 void decode_proxy_fence(StepDecoder& decoder) {
   decoder.ignore({"VIEW", "ASYNC", "S", "G"});
-  decode_nothing(decoder);
+  decoder.run_with(fence_proxy, Flow::plain);
 }
 
 // There are no caches to invalidate or fill, and a prefetch never faults.
 void decode_cache_control(StepDecoder& decoder) {
-  decoder.ignore({"E"});
-  if (decoder.require_one_of({"IVALL", "PF1", "PF2"}) != 0) decoder.operand(OperandKind::memory);
+  decoder.ignore({"E", "C", "LDCU", "DEEP"});
+  if (decoder.require_one_of({"IVALL", "PF1", "PF2", "IV", "DML2", "RML2"}) != 0)
+    decoder.operand(OperandKind::memory);
   decode_nothing(decoder);
+}
+
+void decode_prefetch(StepDecoder& decoder) {
+  decoder.ignore({"PF", "IV", "IVALL", "L2", "1D", "2D", "3D", "4D", "5D"});
+  while (decoder.has_operand())
+    decoder.operand(decoder.next_is(OperandKind::memory) ? OperandKind::memory
+                                                         : OperandKind::uniform);
+  decode_nothing(decoder);
+}
+
+void decode_cluster_arrival(StepDecoder& decoder) {
+  decoder.run_with(arrive_in_cluster, Flow::plain);
+}
+void decode_cluster_wait(StepDecoder& decoder) {
+  decoder.run_with(wait_for_cluster, Flow::control);
+}
+
+void decode_register_request(StepDecoder& decoder) {
+  decoder.require_one_of({"CTAPOOL"});
+  if (decoder.require_one_of({"TRY_ALLOC", "DEALLOC"}) == 0) decoder.predicate_result(0);
+  decoder.operand(OperandKind::integer);
+  decoder.run_with(grant_registers, Flow::plain);
+}
+
+// Where ptxas knows that the lanes run together, this is the most that is left of a __syncwarp.
+void decode_no_operation(StepDecoder& decoder) {
+  decoder.run_with(keep_lanes_together, Flow::plain);
 }
 
 void decode_nothing(StepDecoder& decoder) { decoder.step().op.handler = do_nothing; }

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "emu/grid.hpp"
+#include "emu/cluster.hpp"
 #include "emu/instructions/access.hpp"
 #include "emu/instructions/instructions.hpp"
 #include "emu/printf.hpp"

@@ -1,0 +1,35 @@
+#include "emu/shadow.hpp"
+
+namespace workbench::emu {
+
+void Line::cut(u32 shift) {
+  const u32 count = bytes >> shift;
+  std::unique_ptr<History[]> larger =
+      count > capacity_ ? std::make_unique<History[]>(count) : nullptr;
+  History* const parts = larger ? larger.get() : parts_.get();
+  // From the end, as they may be cut in place.
+  for (u32 offset = bytes; offset != 0;) {
+    offset -= 1U << shift;
+    History part = cell(offset);
+    for (auto* latest : {&part.writes, &part.reads})
+      for (Access& access : *latest) access = access.part(offset % (1U << shift_), shift);
+    parts[offset >> shift] = part;
+  }
+  shift_ = shift;
+  if (!larger) return;
+  parts_ = std::move(larger);
+  capacity_ = count;
+}
+
+GlobalShadow::Page* GlobalShadow::page(u64 number) {
+  if (is_full()) return nullptr;
+  const std::scoped_lock lock(mutex_);
+  std::unique_ptr<Page>& page = pages_[number];
+  if (!page) {
+    page = std::make_unique<Page>();
+    used_bytes_ += sizeof(Page);
+  }
+  return page.get();
+}
+
+}  // namespace workbench::emu

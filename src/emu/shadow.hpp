@@ -1,0 +1,107 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <unordered_map>
+
+#include "base/bytes.hpp"
+
+// The latest accesses to each byte of shared and global memory.
+namespace workbench::emu {
+
+// The threads with which an atomic or volatile access cannot race, if theirs is one too.
+enum class Scope : u8 { none, block, device };
+
+struct Access {
+  enum Kind : u8 {
+    nothing,
+    read,
+    write,
+    idle_write,      // it changed nothing, so it cannot matter to a read
+    repeated_write,  // likewise, and another thread may be storing the same value
+    // Reading a location that others update is a known way to skip an atomic, or to prepare a
+    // compare-and-swap. Only where the atomics accumulate is it surely a fault.
+    accumulation,
+    update,
+  };
+
+  u32 time = 0;
+  u32 cluster = 0;
+  u16 thread = 0;  // within its cluster, as 32 times its warp's agent plus its lane
+  u16 agent = 0;   // that warp, or the stream that acted for it
+  u32 step : 24 = 0;
+  u32 kind : 3 = nothing;
+  u32 scope : 2 = 0;
+  // Above 0 where consecutive lanes touched consecutive elements of 2^(spread - 1) bytes.
+  u32 spread : 3 = 0;
+
+  // What is left of it for the 2^shift bytes from `offset` on.
+  Access part(u32 offset, u32 shift) const {
+    Access piece = *this;
+    if (spread != 0) piece.thread += offset >> (spread - 1);
+    if (spread > shift) piece.spread = 0;
+    return piece;
+  }
+};
+
+// Of each, the latest, and an earlier one by another agent.
+struct History {
+  std::array<Access, 2> writes, reads;
+};
+
+// 64 bytes, in cells of one size. They are cut up only as finely as an access needs.
+class Line {
+ public:
+  static constexpr u32 whole_shift = 6, bytes = 1 << whole_shift;
+
+  u32 shift() const { return shift_; }
+  History& cell(u32 offset) { return shift_ == whole_shift ? whole_ : parts_[offset >> shift_]; }
+  void cut_to(u32 shift) {
+    if (shift < shift_) cut(shift);
+  }
+  // Shared memory starts afresh with each cluster.
+  void renew(u32 cluster) {
+    if (cluster_ == cluster) return;
+    cluster_ = cluster;
+    shift_ = whole_shift;
+    whole_ = {};
+  }
+  // The cells that it has room for.
+  u32 capacity() const { return capacity_; }
+
+ private:
+  void cut(u32 shift);
+
+  History whole_;
+  std::unique_ptr<History[]> parts_;
+  u32 cluster_ = 0;
+  u8 shift_ = whole_shift, capacity_ = 0;
+};
+
+// That of global memory, for one launch. Its pages are made when they are first touched.
+class GlobalShadow {
+ public:
+  static constexpr u64 page_bytes = 1024;
+
+  struct Page {
+    std::array<Line, page_bytes / Line::bytes> lines;
+    std::atomic_flag is_locked;
+  };
+
+  // Null once the shadow has grown as large as it may.
+  Page* page(u64 number);
+  void count_cells(u32 added) { used_bytes_ += added * sizeof(History); }
+  bool is_full() const { return used_bytes_.load(std::memory_order_relaxed) > most_bytes; }
+
+ private:
+  static constexpr u64 most_bytes = 256 << 20;
+
+  std::mutex mutex_;
+  std::unordered_map<u64, std::unique_ptr<Page>> pages_;
+  std::atomic<u64> used_bytes_ = 0;
+};
+
+}  // namespace workbench::emu

@@ -1,0 +1,95 @@
+#include "verify/remarks.hpp"
+
+#include "base/text.hpp"
+#include "emu/device.hpp"
+#include "verify/device_buffers.hpp"
+#include "verify/source_traits.hpp"
+
+namespace workbench::verify {
+namespace {
+
+struct Unoptimised {
+  device::Remarks remarks;
+  std::optional<device::Fault> fault;
+};
+
+std::optional<Unoptimised> run_unoptimised(const Run& run) {
+  Subject subject = run.subject;
+  for (Program& program : subject.programs) {
+    const auto module = program.module->unoptimised();
+    const cubin::Kernel* kernel = module ? module->find(program.kernel->name) : nullptr;
+    if (kernel == nullptr) return std::nullopt;
+    program = {module, kernel};
+  }
+  Unoptimised outcome;
+  const auto emulator = emu::open_device();
+  try {
+    DeviceBuffers(*emulator, run.which, device::Guard::checked, run.timeout_s)
+        .run(subject, run.inputs, 0, &outcome.remarks);
+  } catch (const device::Fault& fault) {
+    outcome.fault = fault;
+  }
+  return outcome;
+}
+
+void weigh_warps(const device::Fault& suspicion, const SourceTraits& traits, Observation& seen) {
+  if (traits.is_known && !traits.has_volatile_shared && !traits.has_shared_locks)
+    seen.failure = failure_of(suspicion);
+  else
+    seen.notes.emplace_back(
+        "its warps may signal through shared memory, so races between them were not judged after a "
+        "fence or a lock");
+}
+
+void weigh_lanes(const device::Fault& suspicion, const SourceTraits& traits, const Run& run,
+                 Observation& seen) {
+  const std::optional<Unoptimised> strict = run_unoptimised(run);
+  const auto note = [&](std::string_view start) {
+    seen.notes.push_back(std::string(start) + suspicion.what());
+  };
+  if (!strict || (strict->fault && !strict->remarks.between_lanes))
+    note(
+        "its lanes exchange values through memory, and no unoptimised build could be run to look "
+        "for a __syncwarp. Without one this is ");
+  else if (strict->remarks.between_lanes && traits.has_volatile_shared &&
+           contains(suspicion.what(), "shared memory"))
+    note(
+        "it counts on volatile to keep a warp's lanes in step, which GPUs since Volta do not "
+        "promise: ");
+  else if (strict->remarks.between_lanes)
+    seen.failure = failure_of(suspicion);
+}
+
+}  // namespace
+
+void weigh_remarks(const device::Remarks& remarks, const Run& run, Observation& seen) {
+  if (remarks.hazard) {
+    Failure hazard = failure_of(*remarks.hazard);
+    if (seen.failure && seen.failure->kind != Kind::unsupported)
+      hazard.reason += "; and with that mended, " + seen.failure->reason;
+    seen.failure = std::move(hazard);
+  }
+  if (remarks.conflict) seen.conflict = failure_of(*remarks.conflict);
+  seen.is_free_of_conflicts =
+      remarks.search == device::Remarks::Search::complete && !remarks.conflict && !seen.failure;
+  if (remarks.search == device::Remarks::Search::partial && !seen.failure)
+    seen.notes.emplace_back(
+        "it writes too much global memory for all of it to be searched for races");
+  if (remarks.padding) seen.notes.emplace_back(remarks.padding->what());
+  const bool is_open = !seen.failure || seen.failure->is_from_shared_memory;
+  if (!is_open || !(remarks.between_warps || remarks.between_lanes)) return;
+  const SourceTraits traits = source_traits(run.subject);
+  if (remarks.between_lanes) weigh_lanes(*remarks.between_lanes, traits, run, seen);
+  if (remarks.between_warps) weigh_warps(*remarks.between_warps, traits, seen);
+}
+
+std::optional<Failure> find_bad_mask(const Run& run) {
+  if (!source_traits(run.subject).has_partial_masks) return std::nullopt;
+  const std::optional<Unoptimised> strict = run_unoptimised(run);
+  if (!strict || !strict->fault || strict->fault->cause != device::Fault::Cause::bad_mask)
+    return std::nullopt;
+  return Failure{Kind::bad_mask,
+                 std::string(strict->fault->what()) + " (seen in an unoptimised build)"};
+}
+
+}  // namespace workbench::verify
