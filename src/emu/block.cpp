@@ -101,7 +101,8 @@ void Block::start() {
   index = grid.block_index(cluster.index, rank);
   position = position_in(grid.shape, index);
   const u32 reserved = grid.module.reserved_shared_bytes;
-  shared.forget(reserved, shared.size() - reserved);
+  if (shared_reach > reserved)
+    shared.forget(reserved, std::min<u64>((shared_reach + 3) / 4 * 4, shared.size()) - reserved);
   shadow.start();
   may_signal = false;
   for (const unsigned barrier : SetBits(barriers_in_use)) barriers[barrier].clear();

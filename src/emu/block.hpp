@@ -54,9 +54,8 @@ struct Block {
   std::map<u32, BarrierObject> objects;  // by address
   std::array<u16, most_warpgroups> product_streams{};
 
-  // For a survey.
   u64 shared_reach = 0;          // the end of the furthest access to shared memory, over all blocks
-  std::vector<u32> early_reads;  // of shared bytes that were not yet written
+  std::vector<u32> early_reads;  // of shared bytes that were not yet written, for a survey
 
   u32 started_warps = 0, live_warps = 0;
   std::vector<std::unique_ptr<Warp>> running, spare;

@@ -15,15 +15,15 @@ struct Worker {
   Releases releases;
   Deferral deferral;
 
-  GlobalShadow::Page* page_at(GlobalShadow& shadow, u64 address) {
-    const u64 number = address / GlobalShadow::page_bytes;
-    auto& [known, page] = recent_pages_[number * 0x9e3779b97f4a7c15 >> 56];
-    if (known != number) page = shadow.page(known = number);
-    return page;
+  GlobalShadow::Book* book_at(GlobalShadow& shadow, u64 address) {
+    const u64 number = address / GlobalShadow::book_bytes;
+    auto& [known, book] = recent_books_[number * 0x9e3779b97f4a7c15 >> 58];
+    if (known != number) book = shadow.book(known = number);
+    return shadow.is_full() ? nullptr : book;
   }
 
  private:
-  std::array<std::pair<u64, GlobalShadow::Page*>, 256> recent_pages_{};
+  std::array<std::pair<u64, GlobalShadow::Book*>, 64> recent_books_{};
 };
 
 // Blocks that run together and reach each other's shared memory; most launches have just one in

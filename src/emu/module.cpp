@@ -235,6 +235,7 @@ Module load_module(const cubin::Cubin& cubin, const cubin::Kernel& kernel, Globa
   Module module;
   module.architecture = find_architecture(cubin.arch.sm);
   module.stack_bytes = stack_bytes_for(kernel);
+  module.fixed_local_bytes = kernel.local_bytes;
 
   Linker linker(cubin, memory, module);
   linker.append_code(kernel);

@@ -36,6 +36,7 @@ struct Module {
 
   u32 registers = 0;
   u32 stack_bytes = 0;
+  u32 fixed_local_bytes = 0;  // at address 0, where ptxas has disabled the ABI and uses no stack
   u32 reserved_shared_bytes = 0;  // at the start of shared memory, and not the kernel's to use
   u64 static_shared_end = 0;      // dynamic shared memory follows
   u32 scratch_bytes = 0;          // after that, where the architecture reserves them there

@@ -36,6 +36,7 @@ Decode find_decoder(std::string_view opcode) {
       {"CALL", decode_call},
       {"CCTL", decode_cache_control},
       {"CGAERRBAR", decode_nothing},
+      {"CREDUX", decode_reduce},
       {"CS2R", decode_special_register},
       {"CS2UR", decode_special_register},
       {"DEPBAR", decode_dependency_wait},

@@ -20,7 +20,8 @@ u64 block_of(const Grid& grid, const Access& access) {
   return grid.block_index(access.cluster, warp_of(access) / grid.warps_in_block);
 }
 
-Access access_of(const Accessor& who, Access::Kind kind, u32 element_bytes) {
+[[gnu::always_inline]] inline Access access_of(const Accessor& who, Access::Kind kind,
+                                               u32 element_bytes) {
   const Warp& warp = who.warp;
   return {warp.cluster.time,
           static_cast<u32>(warp.cluster.index),
@@ -232,18 +233,19 @@ class Check {
 
 class PageLock {
  public:
-  PageLock(GlobalShadow::Page& page, bool is_needed) : page_(is_needed ? &page : nullptr) {
-    while (is_needed && page.is_locked.test_and_set(std::memory_order_acquire))
-      std::this_thread::yield();
+  PageLock(GlobalShadow::Book& book, u64 address, bool is_needed)
+      : flag_(is_needed ? &book.locks[address % GlobalShadow::book_bytes / GlobalShadow::page_bytes]
+                        : nullptr) {
+    while (is_needed && flag_->test_and_set(std::memory_order_acquire)) std::this_thread::yield();
   }
   PageLock(const PageLock&) = delete;
   PageLock& operator=(const PageLock&) = delete;
   ~PageLock() {
-    if (page_ != nullptr) page_->is_locked.clear(std::memory_order_release);
+    if (flag_ != nullptr) flag_->clear(std::memory_order_release);
   }
 
  private:
-  GlobalShadow::Page* page_;
+  std::atomic_flag* flag_;
 };
 
 // An atomic or volatile access passes on fences. A wide one may be read in parts.
@@ -314,6 +316,19 @@ void SharedShadow::note_postponed_reads() {
   postponed_range_ = {};
 }
 
+bool note_first_write(const Accessor& who, u64 address, u32 element_bytes, bool changes) {
+  GlobalShadow& shadow = *who.warp.grid.shadow;
+  Worker& worker = who.warp.cluster.worker;
+  GlobalShadow::Book* book = worker.book_at(shadow, address);
+  if (book == nullptr) return true;
+  const PageLock lock(*book, address, worker.has_company);
+  GlobalShadow::Page& page = shadow.page(*book, address);
+  Access& only = page.only_writes[address % GlobalShadow::page_bytes / Line::bytes];
+  if (page.lines || only.kind != Access::nothing) return false;
+  only = access_of(who, changes ? Access::write : Access::idle_write, element_bytes);
+  return true;
+}
+
 void note_global(const Accessor& who, const Touch& touch) {
   GlobalShadow* const shadow = who.warp.grid.shadow;
   if (shadow == nullptr) return;
@@ -322,10 +337,10 @@ void note_global(const Accessor& who, const Touch& touch) {
   Check check(who, touch, false);
   for (u32 done = 0; done < touch.size;) {
     const u64 address = touch.address + done;
-    GlobalShadow::Page* page = worker.page_at(*shadow, address);
-    if (page == nullptr) return;
-    const PageLock lock(*page, worker.has_company);
-    Line& line = page->lines[address % GlobalShadow::page_bytes / Line::bytes];
+    GlobalShadow::Book* book = worker.book_at(*shadow, address);
+    if (book == nullptr) return;
+    const PageLock lock(*book, address, worker.has_company);
+    Line& line = shadow->line(shadow->page(*book, address), address);
     const u32 capacity = line.capacity();
     done = check.run(line, done);
     if (line.capacity() != capacity) shadow->count_cells(line.capacity() - capacity);

@@ -75,6 +75,9 @@ class SharedShadow {
 // A race here is a remark, as it may yet be excused.
 void note_global(const Accessor& who, const Touch& touch);
 
+// A quick way for a whole line that consecutive lanes store. False where it must be noted in full.
+bool note_first_write(const Accessor& who, u64 address, u32 element_bytes, bool changes);
+
 // Orders the accesses of these lanes among themselves.
 void sync_lanes(Warp& warp, LaneMask lanes);
 

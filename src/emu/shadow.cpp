@@ -21,15 +21,30 @@ void Line::cut(u32 shift) {
   capacity_ = count;
 }
 
-GlobalShadow::Page* GlobalShadow::page(u64 number) {
+GlobalShadow::Book* GlobalShadow::book(u64 number) {
   if (is_full()) return nullptr;
   const std::scoped_lock lock(mutex_);
-  std::unique_ptr<Page>& page = pages_[number];
-  if (!page) {
-    page = std::make_unique<Page>();
-    used_bytes_ += sizeof(Page);
+  std::unique_ptr<Book>& book = books_[number];
+  if (!book) {
+    book = std::make_unique<Book>();
+    used_bytes_ += sizeof(Book);
   }
-  return page.get();
+  return book.get();
+}
+
+void GlobalShadow::make(std::unique_ptr<Page>& page) {
+  page = std::make_unique<Page>();
+  used_bytes_ += sizeof(Page);
+}
+
+Line& GlobalShadow::line(Page& page, u64 address) {
+  if (!page.lines) {
+    page.lines = std::make_unique<std::array<Line, page_bytes / Line::bytes>>();
+    used_bytes_ += sizeof *page.lines;
+    for (std::size_t i = 0; i < page.only_writes.size(); ++i)
+      (*page.lines)[i].cell(0).writes[0] = page.only_writes[i];
+  }
+  return (*page.lines)[address % page_bytes / Line::bytes];
 }
 
 }  // namespace workbench::emu

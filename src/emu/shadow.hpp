@@ -81,26 +81,43 @@ class Line {
   u8 shift_ = whole_shift, capacity_ = 0;
 };
 
-// That of global memory, for one launch. Its pages are made when they are first touched.
+// That of global memory, for one launch. Its parts are made when they are first touched.
 class GlobalShadow {
  public:
-  static constexpr u64 page_bytes = 1024;
+  static constexpr u64 page_bytes = 4096, book_bytes = 64 * page_bytes;
 
+  // Most pages are written once, a whole line at a time, and not read. Until anything else happens,
+  // each line keeps just that write.
   struct Page {
-    std::array<Line, page_bytes / Line::bytes> lines;
-    std::atomic_flag is_locked;
+    std::array<Access, page_bytes / Line::bytes> only_writes;
+    std::unique_ptr<std::array<Line, page_bytes / Line::bytes>> lines;
+  };
+
+  struct Book {
+    std::array<std::unique_ptr<Page>, book_bytes / page_bytes> pages;
+    std::array<std::atomic_flag, book_bytes / page_bytes> locks;
   };
 
   // Null once the shadow has grown as large as it may.
-  Page* page(u64 number);
+  Book* book(u64 number);
+  // These need the page's lock.
+  Page& page(Book& book, u64 address) {
+    std::unique_ptr<Page>& page = book.pages[address % book_bytes / page_bytes];
+    if (!page) make(page);
+    return *page;
+  }
+  Line& line(Page& page, u64 address);
+
   void count_cells(u32 added) { used_bytes_ += added * sizeof(History); }
   bool is_full() const { return used_bytes_.load(std::memory_order_relaxed) > most_bytes; }
 
  private:
-  static constexpr u64 most_bytes = 256 << 20;
+  static constexpr u64 most_bytes = 320 << 20;
+
+  void make(std::unique_ptr<Page>& page);
 
   std::mutex mutex_;
-  std::unordered_map<u64, std::unique_ptr<Page>> pages_;
+  std::unordered_map<u64, std::unique_ptr<Book>> books_;
   std::atomic<u64> used_bytes_ = 0;
 };
 

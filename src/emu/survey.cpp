@@ -29,9 +29,9 @@ void run_blocks(const Grid& grid, const SurveyOptions& options, Worker& worker) 
 }
 
 std::optional<device::Site> last_writer(const Grid& grid, u64 address) {
-  GlobalShadow::Page* page = grid.shadow->page(address / GlobalShadow::page_bytes);
-  if (page == nullptr) return std::nullopt;
-  Line& line = page->lines[address % GlobalShadow::page_bytes / Line::bytes];
+  GlobalShadow::Book* book = grid.shadow->book(address / GlobalShadow::book_bytes);
+  if (book == nullptr) return std::nullopt;
+  Line& line = grid.shadow->line(grid.shadow->page(*book, address), address);
   line.cut_to(0);
   const Access& writer = line.cell(address % Line::bytes).writes[0];
   return writer.kind == Access::nothing ? std::nullopt : std::optional(site_of(grid, writer));

@@ -11,6 +11,7 @@
 #include "emu/ops/op.hpp"
 #include "prove/operands.hpp"
 #include "prove/probe.hpp"
+#include "prove/warpgroup_probe.hpp"
 #include "sass/disassembly.hpp"
 
 namespace workbench::prove {
@@ -30,6 +31,8 @@ struct Batch {
   std::vector<FormResult*> results;
   Probe probe;
   std::vector<u64> operands;
+
+  bool has_own_entries() const { return results[0]->form.is_warpgroup; }
 };
 
 // A batch loaded on one device.
@@ -41,8 +44,12 @@ class Bench {
     try {
       if (!loaded_) load();
       const u32 block = block_size(batch_.forms[index]);
+      if (batch_.has_own_entries())
+        kernel_ =
+            load_by_name(device_, batch_.probe.cubin, fmt::format("{}{}", probe_entry, index));
       device::Launch launch{kernel_, {operand_sets / block}, {block}};
-      for (const u64 value : {inputs_.address, outputs_.address, batch_.probe.offsets[index]})
+      const u64 offset = batch_.has_own_entries() ? 0 : batch_.probe.offsets[index];
+      for (const u64 value : {inputs_.address, outputs_.address, offset})
         append_value(launch.parameters, value);
       device_.run({&launch, 1}, timeout_s);
       return device_.read(outputs_);
@@ -55,7 +62,7 @@ class Bench {
  private:
   void load() {
     device_.reset();
-    kernel_ = load_by_name(device_, batch_.probe.cubin, probe_entry);
+    if (!batch_.has_own_entries()) kernel_ = load_by_name(device_, batch_.probe.cubin, probe_entry);
     inputs_ = allocate(batch_.layout.input_bytes(), "the operands");
     outputs_ = allocate(batch_.layout.output_bytes(), "the results");
     device_.write(inputs_, {reinterpret_cast<const u8*>(batch_.operands.data()), inputs_.size});
@@ -114,7 +121,10 @@ std::string compare_recorded(const Batch& batch, std::size_t index, Bench& emula
 
 void prove_batch(Batch& batch, const Request& request) {
   if (batch.forms.empty()) return;
-  batch.probe = build_probe(batch.forms, batch.layout);
+  std::vector<std::string> texts;
+  for (const sass::Instruction& form : batch.forms) texts.push_back(form.text);
+  batch.probe = batch.has_own_entries() ? build_warpgroup_probe(texts)
+                                        : build_probe(batch.forms, batch.layout);
   batch.operands = make_operands(request.recording.seed, operand_sets, batch.layout.source_pairs());
   const auto emulated = emu::open_device();
   Bench emulator(*emulated, batch);
@@ -145,12 +155,18 @@ bool is_arithmetic(const sass::Instruction& form) {
 
 sass::Listing disassemble_forms(const Recording& recording) {
   Bytes words;
-  for (const RecordedForm& form : recording.forms) append_value(words, scheduled(form.word, false));
-  sass::Listing forms = sass::disassemble(words, probe_arch);
-  for (const sass::Instruction& form : forms)
+  for (const RecordedForm& form : recording.forms)
+    if (!form.is_warpgroup) append_value(words, scheduled(form.word, false));
+  const sass::Listing listing =
+      words.empty() ? sass::Listing{} : sass::disassemble(words, probe_arch);
+  for (const sass::Instruction& form : listing)
     if (!is_arithmetic(form))
       throw Error("prove", fmt::format("`{}` is not an arithmetic instruction of sm_90", form.text),
                   "take its line out of the recording");
+  sass::Listing forms;
+  auto next = listing.begin();
+  for (const RecordedForm& form : recording.forms)
+    forms.push_back(form.is_warpgroup ? sass::parse_instruction(form.text) : *next++);
   return forms;
 }
 
@@ -199,7 +215,7 @@ Proof prove(const Request& request) {
   Proof proof{live ? request.gpu->info().name : request.recording.device, live,
               request.recording.seed};
   proof.results.reserve(forms.size());  // the batches point into it
-  Batch scalars{scalar_layout}, matrices{matrix_layout};
+  Batch scalars{scalar_layout}, matrices{matrix_layout}, warpgroups{warpgroup_layout};
   for (std::size_t index = 0; index < forms.size(); ++index) {
     const sass::Instruction& form = forms[index];
     const auto selects = [&](const std::string& wanted) { return matches(form, wanted); };
@@ -213,12 +229,15 @@ Proof prove(const Request& request) {
       result.verdict = Verdict::unrecorded;
       continue;
     }
-    Batch& batch = is_matrix_product(form) ? matrices : scalars;
+    Batch& batch = result.form.is_warpgroup  ? warpgroups
+                   : is_matrix_product(form) ? matrices
+                                             : scalars;
     batch.forms.push_back(form);
     batch.results.push_back(&result);
   }
   prove_batch(scalars, request);
   prove_batch(matrices, request);
+  prove_batch(warpgroups, request);
   return proof;
 }
 

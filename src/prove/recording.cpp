@@ -7,6 +7,7 @@
 #include "base/embedded.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "prove/warpgroup_probe.hpp"
 
 namespace workbench::prove {
 std::span<const EmbeddedFile> proof_files();
@@ -29,11 +30,12 @@ std::optional<u64> parse_hex(std::string_view text) {
 }
 
 std::optional<RecordedForm> parse_form(std::string_view word, std::string_view rest) {
+  const std::string_view digest = take_word(rest);
+  if (!digest.empty() && digest != "-" && !parse_hex(digest)) return std::nullopt;
+  if (is_warpgroup_form(word)) return RecordedForm{{}, parse_hex(digest), std::string(word), true};
   if (word.size() != 2 * digits) return std::nullopt;
   const auto high = parse_hex(word.substr(0, digits)), low = parse_hex(word.substr(digits));
-  const std::string_view digest = take_word(rest);
-  const bool unrecorded = digest.empty() || digest == "-";
-  if (!high || !low || (!unrecorded && !parse_hex(digest))) return std::nullopt;
+  if (!high || !low) return std::nullopt;
   return RecordedForm{{*low, *high}, parse_hex(digest), std::string(rest)};
 }
 
@@ -57,7 +59,8 @@ bool read_line(Recording& recording, std::string_view line) {
 
 Recording parse_recording(std::string_view text, std::string_view file) {
   constexpr std::string_view hint =
-      "a line is `device NAME`, `seed N`, or a word of 32 hex digits and a digest of 16 or `-`";
+      "a line is `device NAME`, `seed N`, or a word of 32 hex digits (or a wgmma form) and a "
+      "digest of 16 or `-`";
   Recording recording;
   std::size_t number = 0;
   for (const std::string_view line : split_lines(text)) {
@@ -76,9 +79,12 @@ std::string recording_text(const Recording& recording) {
       "# the GPU's results, and the disassembly. To add a form, give its word and `-`.\n"
       "device {}\nseed {}\n",
       recording.device, recording.seed);
-  for (const RecordedForm& form : recording.forms)
-    text += fmt::format("{:016x}{:016x} {} {}\n", form.word.high, form.word.low,
-                        form.digest ? fmt::format("{:016x}", *form.digest) : "-", form.text);
+  for (const RecordedForm& form : recording.forms) {
+    const std::string digest = form.digest ? fmt::format("{:016x}", *form.digest) : "-";
+    text += form.is_warpgroup ? fmt::format("{} {}\n", form.text, digest)
+                              : fmt::format("{:016x}{:016x} {} {}\n", form.word.high, form.word.low,
+                                            digest, form.text);
+  }
   return text;
 }
 

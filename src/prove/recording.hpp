@@ -13,6 +13,7 @@ struct RecordedForm {
   sass::Word word;
   std::optional<u64> digest;  // of a GPU's results on all operand sets; none if it is yet to be run
   std::string text;           // for people: only the word counts
+  bool is_warpgroup = false;  // then it has no word, and the text counts
 };
 
 // The forms to prove, and what a GPU made of them.

@@ -66,8 +66,14 @@ unsigned single_width(const Instruction& /*instruction*/, Slot /*slot*/) { retur
 
 unsigned pair_width(const Instruction& /*instruction*/, Slot /*slot*/) { return 2; }
 
-unsigned sized_width(const Instruction& instruction, Slot /*slot*/) {
-  // A 256-bit access names two groups of four.
+unsigned sized_width(const Instruction& instruction, Slot slot) {
+  // A 256-bit access names two groups of four, the upper first, and may end in a mask of the words.
+  if (instruction.has("256") && slot.is_result &&
+      instruction.operands.back().kind == OperandKind::integer)
+    return std::max(
+        std::popcount(
+            static_cast<u64>(instruction.operands.back().value) >> (slot.number == 0 ? 4 : 0) & 15),
+        1);
   if (has_any(instruction, {"128", "256", "F32x4", "F16x8", "BF16x8"})) return 4;
   return pair_if(has_any(instruction, {"64", "U64", "S64", "F64", "F32x2", "F16x4", "BF16x4"}));
 }

@@ -106,7 +106,9 @@ std::vector<Job> jobs_of(const Manifest& manifest, const Compilation& candidate,
                          const Compilation* baseline, const Settings& settings) {
   if (!candidate.module)
     return {job_not_run(manifest, candidate.arch,
-                        fmt::format("it needs sm_{} or later", manifest.min_sm))};
+                        manifest.only_arch
+                            ? "it needs " + manifest.only_arch->name()
+                            : fmt::format("it needs sm_{} or later", manifest.min_sm))};
   // A file of helpers, as folders have them, is no failure of the toolchain.
   const toolchain::Build& build = candidate.module->build;
   const bool declares_kernel = contains(candidate.source->content, "__global__");
@@ -235,7 +237,8 @@ std::vector<Job> build_jobs(const std::vector<Manifest>& manifests, const Toolch
             choose_arch(manifest.source, toolchains, settings, devices, manifest.min_sm),
             settings.build_timeout_s};
     const bool has_own_entry = is_baseline && settings.is_edit();
-    if (side.arch.sm >= manifest.min_sm)
+    if (manifest.only_arch && side.arch.sm == manifest.min_sm) side.arch = *manifest.only_arch;
+    if (side.arch.sm >= manifest.min_sm && side.arch == manifest.only_arch.value_or(side.arch))
       side.build(has_own_entry ? settings.baseline.entry : manifest.entry);
     // A file of templates has no kernel until an instance is named.
     if (side.module && has_own_entry && settings.baseline.entry.empty() && side.entries().empty())

@@ -70,8 +70,11 @@ class ManifestReader {
     if (const Toml* value = root_.find("suites")) manifest_.suites = value->as_strings();
     if (const Toml* value = root_.find("aliases")) manifest_.aliases = value->as_strings();
     if (const Toml* value = root_.find("affects")) manifest_.affects = value->as_string();
-    if (const Toml* value = root_.find("min_arch"))
-      manifest_.min_sm = parse_arch(value->as_string(), value->place()).sm;
+    if (const Toml* value = root_.find("min_arch")) {
+      const Arch least = parse_arch(value->as_string(), value->place());
+      manifest_.min_sm = least.sm;
+      if (least.suffix == 'a') manifest_.only_arch = least;
+    }
   }
 
   fs::path source_file() const {

@@ -70,7 +70,8 @@ struct Manifest {
 
   std::vector<std::string> suites, aliases;
   int min_sm = 0;
-  std::string affects;  // the compiler versions with the bug that it brings out
+  std::optional<Arch> only_arch;  // where its least architecture is one such as sm_90a
+  std::string affects;            // the compiler versions with the bug that it brings out
 
   bool has_arguments() const { return workload.launches.front().arguments.has_value(); }
   bool has_reference() const { return script || !expected.empty(); }

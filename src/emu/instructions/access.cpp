@@ -65,9 +65,11 @@ std::optional<Place> find(const Accessor& who, Space space, u64 address, u32 siz
   Warp& warp = who.warp;
   const auto low = static_cast<u32>(address);
   if (space == Space::local) {
-    const u32 stack_bytes = warp.grid.module.stack_bytes, depth = stack_top - low;
-    if (depth < size || depth > stack_bytes) return std::nullopt;
-    const std::size_t at = warp.stacks.reach(stack_top, low, who.lane);
+    const Module& module = warp.grid.module;
+    const bool is_fixed = u64{low} + size <= module.fixed_local_bytes;
+    const u32 depth = is_fixed ? (module.fixed_local_bytes + 31) / 32 * 32 - low : stack_top - low;
+    if (depth < size || depth > module.stack_bytes) return std::nullopt;
+    const std::size_t at = warp.stacks.reach(stack_top, stack_top - depth, who.lane);
     return Place{space, low, warp.stacks.memory().bytes(at), warp.stacks.memory().unknown(at)};
   }
   if (Watch* watch = warp.grid.watch; watch != nullptr && watch->holds(address))

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "emu/instructions/instructions.hpp"
+#include "emu/ops/float_format.hpp"
 #include "emu/ops/simd.hpp"
 #include "emu/races.hpp"
 
@@ -161,6 +162,23 @@ void reduce(const Step& step, Warp& warp) {
   result(step.op, warp.registers()).fill(total);
 }
 
+struct FloatReduction {
+  bool minimum, of_magnitudes, keeps_nan;
+};
+
+void reduce_floats(const Step& step, Warp& warp) {
+  const auto mode = mode_of<FloatReduction>(step.op);
+  const Row& values = source(step.op, warp.registers(), 0);
+  const auto value = [&](unsigned lane) {
+    return mode.of_magnitudes ? f32.magnitude(values[lane]) : values[lane];
+  };
+  u32 total = value(first_lane(warp.executing));
+  for (const unsigned lane : SetBits(warp.executing))
+    total = ExtremeRule{.keeps_nan = mode.keeps_nan}.pick(f32, mode.minimum, total, value(lane), 0);
+  mark_results(step, warp);
+  result(step.op, warp.registers()).fill(total);
+}
+
 void elect(const Step& step, Warp& warp) {
   const unsigned leader = first_lane(warp.executing);
   result(step.op, warp.registers()).fill(leader);
@@ -170,6 +188,14 @@ void elect(const Step& step, Warp& warp) {
 void copy_to_uniform(const Step& step, Warp& warp) {
   const Slot from = step.op.sources[0], to = step.op.results[0];
   const unsigned lane = first_lane(warp.executing);
+  // Its predicate tells whether the lanes differ. What it then holds has not been seen.
+  if (step.op.predicate_results[0] != predicate_sink) {
+    if (lanes_like_first(warp.rows[from], warp.executing) != warp.executing)
+      fail(step, warp, lane, FaultKind::unsupported,
+           "the emulator lacks this test of lanes that differ");
+    predicate_result(step.op, warp.registers(), 0) = 0;
+    warp.unwritten.mark_written(slots::predicates + step.op.predicate_results[0], warp.executing);
+  }
   warp.rows[to].fill(warp.rows[from][lane]);
   if (!has_lane(warp.unwritten.lanes(from), lane))
     return warp.unwritten.mark_written(to, all_lanes);
@@ -210,14 +236,20 @@ void decode_match(StepDecoder& decoder) {
 }
 
 void decode_reduce(StepDecoder& decoder) {
+  decoder.result(0);
+  decoder.source(0);
+  if (decoder.take("F32")) {
+    const u32 kind = decoder.require_one_of({"MIN", "MAX", "MINABS", "MAXABS"});
+    decoder.step().op.mode =
+        pack_mode(FloatReduction{kind % 2 == 0, kind >= 2, decoder.take("NAN")});
+    return decoder.run_with(reduce_floats, Flow::carrying);
+  }
   // nvdisasm prints no modifier for AND.
   auto reduction = static_cast<Reduction>(
       decoder.take_one_of({"AND", "OR", "XOR", "SUM", "MIN", "MAX"}).value_or(0));
   if (decoder.take("S32") && reduction >= Reduction::min)
     reduction = reduction == Reduction::min ? Reduction::signed_min : Reduction::signed_max;
   decoder.step().op.mode = static_cast<u32>(reduction);
-  decoder.result(0);
-  decoder.source(0);
   decoder.run_with(reduce, Flow::carrying);
 }
 
@@ -231,6 +263,7 @@ void decode_elect(StepDecoder& decoder) {
 }
 
 void decode_to_uniform(StepDecoder& decoder) {
+  if (decoder.next_is_predicate()) decoder.predicate_result(0);
   decoder.result(0);
   decoder.source(0);
   decoder.run_with(copy_to_uniform, Flow::carrying);

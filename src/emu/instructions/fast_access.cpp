@@ -73,7 +73,7 @@ void for_each_run(LaneMask executing, const Row& offsets, const auto& visit) {
   constexpr auto first_run = static_cast<LaneMask>(low_bits(run));
   for (unsigned first = 0; first < warp_size; first += run) {
     u32 strays = offsets[first] % (run * Size) | (~executing >> first & first_run);
-    for (unsigned lane = 1; lane < run; ++lane)
+    for (unsigned lane = 0; lane < run; ++lane)
       strays |= offsets[first + lane] - offsets[first] - lane * Size;
     if (strays == 0)
       visit(first, run);
@@ -198,8 +198,17 @@ template <u32 Size>
 void copy_run(u8* to, const u8* from, u32 lanes) {
   if (lanes == 1)
     std::memcpy(to, from, Size);
+  else if (Size == 1)
+    std::memcpy(to, from, warp_size);
   else
-    std::memcpy(to, from, std::min(Line::bytes, warp_size * Size));
+    copy_half(to, from);
+}
+
+bool lines_differ(const u8* first, const u8* second) {
+  u32 bits = 0;
+  for (u32 word = 0; word < Line::bytes / 4; ++word)
+    bits |= read_piece<4>(first, word) ^ read_piece<4>(second, word);
+  return bits != 0;
 }
 
 template <u32 Size>
@@ -212,7 +221,12 @@ void store_global(const Step& step, Warp& warp) {
   warp.cluster.tick();
   for_each_run<Size>(warp.executing, offsets, [&](unsigned lane, u32 count) {
     u8* const bytes = found.bytes + offsets[lane];
-    if (found.may_race) {
+    const bool is_line = count * Size == Line::bytes;
+    // A later warp or block goes on from here.
+    if (is_line) __builtin_prefetch(bytes + 2 * Line::bytes);
+    if (found.may_race &&
+        !(is_line && note_first_write({step, warp, lane}, found.address + offsets[lane], Size,
+                                      lines_differ(bytes, elements.of(lane))))) {
       Touch touch = touch_of(found.address + offsets[lane], Size, count);
       touch.kind = Access::write;
       touch.before = bytes;

@@ -68,6 +68,36 @@ void store_padded(const Accessor& who, const Place& place, u32 size, Stored data
   write_to(who, place, size, data);
 }
 
+// A 256-bit load that keeps only some words packs those of each half together.
+struct MaskedMode {
+  AccessMode access;
+  u8 words;
+};
+
+void load_some_words(const Step& step, Warp& warp) {
+  const auto mode = mode_of<MaskedMode>(step.op);
+  std::array<Stored, warp_size> data;
+  for (const unsigned lane : SetBits(warp.executing)) {
+    const Accessor who{step, warp, lane, mode.access.scope};
+    std::memcpy(&data[lane].value,
+                read_from(who, Space::global, address_of(who), mode.access.size).bytes,
+                mode.access.size);
+  }
+  std::array next = step.op.results;
+  for (const unsigned word : SetBits(mode.words))
+    fill(warp.rows[next[word / 4]++], [&](unsigned lane) { return data[lane].value[word]; });
+}
+
+void decode_masked_load(StepDecoder& decoder, AccessMode mode) {
+  const auto words = static_cast<u8>(decoder.instruction().operands.back().value);
+  decoder.result(1, std::max(std::popcount(words / 16U), 1));
+  decoder.result(0, std::max(std::popcount(words % 16U), 1));
+  decode_address(decoder, mode);
+  decoder.operand(OperandKind::integer);
+  decoder.step().op.mode = pack_mode(MaskedMode{mode, words});
+  decoder.run_with(load_some_words, Flow::plain);
+}
+
 struct QueryMode {
   AccessMode access;
   Space wanted;
@@ -205,6 +235,8 @@ void decode_load(StepDecoder& decoder) {
   mode.space = space_of(decoder.instruction().opcode, "LD");
   decode_memory_hints(decoder, mode);
   decoder.program().blocks_in_order |= mode.scope == Scope::device;
+  if (mode.words() > 4 && mode.space == Space::global && decoder.instruction().operands.size() == 4)
+    return decode_masked_load(decoder, mode);
   if (decoder.instruction().operands.size() > (mode.words() > 4 ? 3 : 2)) decoder.reject_operands();
   // The text of a 256-bit access names the upper half first.
   if (mode.words() > 4) decoder.result(1, 4);

@@ -287,9 +287,6 @@ Form decode_lea(Decoder& decoder) {
   if (high && !mode.extends) decoder.source();
   Form& form = decoder.form();
   form.sources.resize(3);
-  if (form.results[0].kind == Value::Kind::uniform &&
-      form.sources[2].kind == Value::Kind::immediate)
-    throw Unsupported("an immediate high word");  // nvdisasm accepts it, but not the hardware
   mode.shift = static_cast<u8>(decoder.literal(31));
   take_carries_in(decoder, extended, 1);
   return decoder.finish(shift_add_handler(mode, high, extended), mode);

@@ -113,8 +113,20 @@ void choose_double(const Op& op, Registers file) {
 
 struct alignas(u64) ExtremeMode {
   ExtremeRule rule;
-  Sign a, b;
+  Sign a, b, c;
 };
+
+void float_extreme_of_three(const Op& op, Registers file) {
+  const auto mode = mode_of<ExtremeMode>(op);
+  const Lanes<u32> a(op, file, 0), b(op, file, 1), c(op, file, 2);
+  const LaneMask minimums = predicate_source(op, file, 0);
+  produce(op, file, [&](unsigned lane) {
+    const auto pick = [&](u32 x, u32 y) {
+      return mode.rule.pick(f32, has_lane(minimums, lane), x, y, 0);
+    };
+    return pick(pick(mode.a.apply(a[lane]), mode.b.apply(b[lane])), mode.c.apply(c[lane]));
+  });
+}
 
 void float_extreme(const Op& op, Registers file) {
   const auto mode = mode_of<ExtremeMode>(op);
@@ -203,6 +215,16 @@ Form decode_fmnmx(Decoder& decoder) {
                          decoder.float_source()};
   decoder.predicate_source();
   return decoder.finish(vectorised<float_extreme>(), mode);
+}
+
+Form decode_fmnmx3(Decoder& decoder) {
+  decoder.result();
+  const ExtremeMode mode{{decoder.take("FTZ"), decoder.take("NAN"), false},
+                         decoder.float_source(),
+                         decoder.float_source(),
+                         decoder.float_source()};
+  decoder.predicate_source();
+  return decoder.finish(vectorised<float_extreme_of_three>(), mode);
 }
 
 Form decode_fchk(Decoder& decoder) {

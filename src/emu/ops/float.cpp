@@ -115,6 +115,46 @@ Form decode_operation(Decoder& decoder, FloatMode mode = {}) {
   return decoder.finish(vectorised<arithmetic<Word, Kind, Features::signs>>(), mode);
 }
 
+// FADD2, FMUL2 and FFMA2 work on two f32 at once. A source is a pair in either order, or one
+// number.
+struct alignas(u64) PairMode {
+  std::array<Sign, 3> signs{};
+  Rounding rounding;
+  bool flush;
+  u8 words = 0;  // two bits for each source: the word that the low result takes, and the high one
+};
+
+template <Operation Kind>
+void on_pairs(const Op& op, Registers file) {
+  const auto mode = mode_of<PairMode>(op);
+  std::array<Row, 5> rows;
+  Op single{.mode = pack_mode(FloatMode{mode.signs, mode.rounding, mode.flush}),
+            .sources = {2, 3, 4}};
+  for (u16 half = 0; half < 2; ++half) {
+    for (unsigned slot = 0; slot < source_count(Kind); ++slot)
+      rows[2 + slot] = source(op, file, slot, mode.words >> (2 * slot + half) & 1);
+    single.results[0] = half;
+    rounded<FloatMode, arithmetic<u32, Kind, Features::all>>(single,
+                                                             {rows.data(), file.predicates});
+  }
+  std::copy_n(rows.begin(), 2, &result(op, file));
+}
+
+template <Operation Kind>
+Form decode_pairs(Decoder& decoder) {
+  PairMode mode{.rounding = take_rounding(decoder), .flush = decoder.take("FTZ")};
+  decoder.result(2);
+  for (unsigned slot = 0; slot < source_count(Kind); ++slot) {
+    const u8 words = decoder.take_suffix("F32x2.HI_LO")   ? 2
+                     : decoder.take_suffix("F32x2.LO_HI") ? 1
+                                                          : 0;
+    if (words == 0) decoder.take_suffix("F32");
+    mode.words |= words << 2 * slot;
+    mode.signs.at(slot) = decoder.float_source(words == 0 ? 1 : 2);
+  }
+  return decoder.finish(on_pairs<Kind>, mode);
+}
+
 template <Operation Kind>
 Form decode_mixed(Decoder& decoder) {
   FloatMode mode{.rounding = take_rounding(decoder),
@@ -138,6 +178,10 @@ Form decode_fmul(Decoder& decoder) {
       decoder.take<s8>({{"D8", -3}, {"D4", -2}, {"D2", -1}, {"M2", 1}, {"M4", 2}, {"M8", 3}});
   return decode_operation<u32, Operation::multiply>(decoder, {.scale = scale.value_or(0)});
 }
+
+Form decode_fadd2(Decoder& decoder) { return decode_pairs<Operation::add>(decoder); }
+Form decode_fmul2(Decoder& decoder) { return decode_pairs<Operation::multiply>(decoder); }
+Form decode_ffma2(Decoder& decoder) { return decode_pairs<Operation::fused>(decoder); }
 
 Form decode_dadd(Decoder& decoder) { return decode_operation<u64, Operation::add>(decoder); }
 Form decode_dmul(Decoder& decoder) { return decode_operation<u64, Operation::multiply>(decoder); }

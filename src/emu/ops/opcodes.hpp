@@ -46,6 +46,7 @@ Form decode_vimnmx3(Decoder& decoder);
 Form decode_dsetp(Decoder& decoder);
 Form decode_fchk(Decoder& decoder);
 Form decode_fmnmx(Decoder& decoder);
+Form decode_fmnmx3(Decoder& decoder);
 Form decode_fset(Decoder& decoder);
 Form decode_fsetp(Decoder& decoder);
 Form decode_isetp(Decoder& decoder);
@@ -55,10 +56,13 @@ Form decode_dadd(Decoder& decoder);
 Form decode_dfma(Decoder& decoder);
 Form decode_dmul(Decoder& decoder);
 Form decode_fadd(Decoder& decoder);
+Form decode_fadd2(Decoder& decoder);
 Form decode_ffma(Decoder& decoder);
+Form decode_ffma2(Decoder& decoder);
 Form decode_fhadd(Decoder& decoder);
 Form decode_fhfma(Decoder& decoder);
 Form decode_fmul(Decoder& decoder);
+Form decode_fmul2(Decoder& decoder);
 
 // half.cpp
 Form decode_hadd2(Decoder& decoder);

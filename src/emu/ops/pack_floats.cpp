@@ -65,15 +65,15 @@ void repack_pair(const Op& op, Registers file) {
   });
 }
 
-FloatFormat require_packed_type(Decoder& decoder) {
-  return decoder.require<FloatFormat>({{"F32", f32},
-                                       {"TF32", tf32},
-                                       {"F16", f16},
-                                       {"BF16", bf16},
-                                       {"E5M2", e5m2},
-                                       {"E4M3", e4m3},
-                                       {"E3M2", e3m2},
-                                       {"E2M3", e2m3}});
+std::optional<FloatFormat> take_packed_type(Decoder& decoder) {
+  return decoder.take<FloatFormat>({{"F32", f32},
+                                    {"TF32", tf32},
+                                    {"F16", f16},
+                                    {"BF16", bf16},
+                                    {"E5M2", e5m2},
+                                    {"E4M3", e4m3},
+                                    {"E3M2", e3m2},
+                                    {"E2M3", e2m3}});
 }
 
 // How F2FP lays out its operands, and the widths of the types that go with that.
@@ -96,8 +96,9 @@ Form decode_f2fp(Decoder& decoder) {
                                 {"UNPACK_B", {repack_pair, 1, false, 8, 16}},
                                 {"UNPACK_B_MERGE_C", {repack_pair, 1, true, 16, 8}}});
   PackMode mode;
-  mode.to = require_packed_type(decoder);
-  mode.from = require_packed_type(decoder);
+  // Before sm_89, these two go without saying.
+  mode.to = take_packed_type(decoder).value_or(f16);
+  mode.from = take_packed_type(decoder).value_or(f32);
   mode.rounding =
       mode.width() > 8 && decoder.take("RZ") ? Rounding::toward_zero : Rounding::nearest;
   mode.finite = decoder.take("SATFINITE");

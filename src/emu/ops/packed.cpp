@@ -84,6 +84,24 @@ void extreme(const Op& op, Registers file) {
   });
 }
 
+// A predicate for each half says whether a's was taken, as it is where they are equal.
+template <class Element>
+void extreme_with_sides(const Op& op, Registers file) {
+  const Lanes<u32> a(op, file, 0), b(op, file, 1);
+  const LaneMask minimums = predicate_source(op, file, 0);
+  const auto takes_a = [&](unsigned shift) {
+    return make_mask([&](unsigned lane) {
+      const auto x = static_cast<Element>(a[lane] >> shift),
+                 y = static_cast<Element>(b[lane] >> shift);
+      return has_lane(minimums, lane) ? x <= y : x >= y;
+    });
+  };
+  const LaneMask low = takes_a(0), high = takes_a(16);
+  extreme<Element, Among::two>(op, file);
+  predicate_result(op, file, 0) = low;
+  predicate_result(op, file, 1) = high;
+}
+
 template <Among Operands>
 Form decode_extreme(Decoder& decoder) {
   const Handler usual = vectorised<extreme<s32, Operands>>();
@@ -93,7 +111,17 @@ Form decode_extreme(Decoder& decoder) {
                                                   {"U16x2", extreme<u16, Operands>},
                                                   {"U8x4", extreme<u8, Operands>}});
   PackedMode mode{.relu = !of_unsigned && decoder.take("RELU")};
-  decoder.operands(1);
+  decoder.result();
+  Handler handler = of_unsigned.value_or(of_signed);
+  int sides = 0;
+  for (int half = 0; half < 2 && Operands == Among::two; ++half)
+    sides += decoder.optional_predicate_result() ? 1 : 0;
+  if (sides > 0) {
+    const bool is_signed = handler == extreme<s16, Operands>;
+    if (mode.relu || !(is_signed || handler == extreme<u16, Operands>)) decoder.refuse_modifiers();
+    handler = is_signed ? extreme_with_sides<s16> : extreme_with_sides<u16>;
+  }
+  decoder.source();
   if (Operands == Among::sum) {
     mode.negates_b = decoder.negatable_source(false);
   } else {
@@ -101,7 +129,7 @@ Form decode_extreme(Decoder& decoder) {
   }
   if (Operands != Among::two) decoder.source();
   decoder.predicate_source();
-  return decoder.finish(of_unsigned.value_or(of_signed), mode);
+  return decoder.finish(handler, mode);
 }
 
 template <class Integer>
