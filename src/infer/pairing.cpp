@@ -45,18 +45,19 @@ using Outcome = Attempt::Outcome;
 
 // Other data could excuse a race at indices that are read from memory, and a single warp one in a
 // kernel that takes any block and has no barrier at all.
-bool can_blame_race(const Side& side) {
+bool can_blame_race(const Side& side, bool is_within_warp = false) {
   const Kernel& kernel = side.prober.kernel();
   return std::ranges::count(kernel.signature.slots, Slot::Elements::shared_index,
                             &Slot::elements) == 0 &&
-         (!side.learned.has_free_block || kernel.given.block ||
+         (is_within_warp || !side.learned.has_free_block || kernel.given.block ||
           kernel.program.surveyor->has_barrier());
 }
 
 Pairing pair_with_itself(const Side& side, const OracleBlocks& blocks) {
   Pairing pairing{.has_partial_results = blocks.has_partial_results()};
   const Rehearsal* racing = blocks.racing();
-  pairing.blames_race = racing != nullptr && can_blame_race(side);
+  pairing.blames_race =
+      racing != nullptr && can_blame_race(side, racing->seen.failure->is_within_warp);
   if (racing != nullptr) pairing.pairs.push_back({racing->rule});
   for (const Rehearsal* one : blocks.held()) pairing.pairs.push_back({one->rule});
   if (pairing.pairs.empty()) pairing.pairs.push_back({blocks.first().rule});

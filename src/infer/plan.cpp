@@ -100,6 +100,14 @@ class Planner {
 
   void note_limits(Plan& plan) const {
     const Pair& pair = pairing_.pairs[0];
+    const auto has_one_block = [](const PlannedCase& one) {
+      return one.which.launches[0].geometry.grid->count() == 1;
+    };
+    if (candidate_.kernel().signature.block_axes[0] && !candidate_.kernel().given.grid &&
+        std::ranges::all_of(plan.cases, has_one_block))
+      plan.notes.emplace_back(
+          "it reads its block's index, but no valid case had two blocks; to look for races between "
+          "them, give the call");
     for (std::size_t i = 0; i < call_.numbers.size(); ++i) {
       const Number& number = call_.numbers[i];
       if (const u64 most = problem_.uses[i].most;

@@ -98,6 +98,7 @@ Unit unit_of(const Instruction& instruction, unsigned sm) {
   }();
   const auto found = units.find(instruction.opcode);
   if (found == units.end() || queue_of(instruction, sm) != Queue::none) return other;
+  if (found->second == clear && instruction.has("32")) return alu;
   return found->second == half && instruction.has("MMA") ? fp64 : found->second;
 }
 

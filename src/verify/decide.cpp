@@ -208,11 +208,15 @@ struct Judgement {
     return failure;
   }
 
+  bool is_wrong_by_itself(const Failure& failure) const {
+    return failure.kind == Kind::race ? rules.blames_race
+                                      : failure.kind == Kind::bad_mask && !rules.is_inferred;
+  }
+
   Decision without_baseline(const std::string& error, std::optional<Failure> mended = {}) const {
     Decision decision =
-        candidate.failure && candidate.failure->kind == Kind::race && rules.blames_race
-            ? decide(*candidate.failure)
-        : has_own_conflict() ? decide(*candidate.conflict)
+        candidate.failure && is_wrong_by_itself(*candidate.failure) ? decide(*candidate.failure)
+        : has_own_conflict()                                        ? decide(*candidate.conflict)
         : mended
             ? void_case(fmt::format("the baseline has a fault that the candidate does not have "
                                     "({}), so nothing says whether its results are right; "

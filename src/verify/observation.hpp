@@ -16,6 +16,7 @@ struct Failure {
   std::string reason;
   std::optional<artifact::Site> site, other;
   bool is_from_shared_memory = false;  // of an uninitialised value
+  bool is_within_warp = false;         // of a race
 
   bool is_of_schedule() const { return kind == Kind::scoreboard || kind == Kind::stall; }
 };

@@ -57,7 +57,7 @@ void weigh_lanes(const device::Fault& suspicion, const SourceTraits& traits, con
         "it counts on volatile to keep a warp's lanes in step, which GPUs since Volta do not "
         "promise: ");
   else if (strict->remarks.between_lanes)
-    seen.failure = failure_of(suspicion);
+    seen.failure.emplace(failure_of(suspicion)).is_within_warp = true;
 }
 
 }  // namespace

@@ -150,6 +150,7 @@ void decode_trap(StepDecoder& decoder) {
 }
 
 void decode_yield(StepDecoder& decoder) {
+  decoder.ignore({"SYNCS"});                     // an mbarrier may end the sleep
   if (decoder.has_operand()) decoder.source(0);  // how long to sleep
   decoder.program().yields = true;
   decoder.run_with(give_way, Flow::control);

@@ -133,25 +133,33 @@ void copy_half(void* to, const void* from) {
   static_cast<Part*>(to)[1] = static_cast<const Part*>(from)[1];
 }
 
-std::optional<std::array<u8*, 2>> find_consecutive(const Step& step, Warp& warp) {
+using Halves = std::array<u32, 2>;
+
+Reach find_consecutive(const Step& step, Warp& warp, Halves& offsets) {
   const Row& low = warp.rows[step.op.sources[operands::base]];
   const Row& high = (&low)[1];
-  u32 strays = ~warp.executing;
-  for (unsigned lane = 0; lane < half_warp; ++lane)
-    strays |= (low[lane] - low[0] - 4 * lane) |
-              (low[half_warp + lane] - low[half_warp] - 4 * lane) | (high[lane] ^ high[0]) |
-              (high[half_warp + lane] ^ high[0]);
+  using Part [[gnu::vector_size(2 * half_warp), gnu::may_alias]] = u32;
+  using Quarters [[gnu::vector_size(2 * half_warp)]] = u64;
+  constexpr Part steps = {0, 4, 8, 12, 16, 20, 24, 28};
+  const auto *lows = reinterpret_cast<const Part*>(&low),
+             *highs = reinterpret_cast<const Part*>(&high);
+  const Part first_half = steps + low[0], second_half = steps + low[half_warp];
+  const auto strays = reinterpret_cast<Quarters>(
+      (lows[0] ^ first_half) | (lows[1] ^ (first_half + 32)) | (lows[2] ^ second_half) |
+      (lows[3] ^ (second_half + 32)) | (highs[0] ^ high[0]) | (highs[1] ^ high[0]) |
+      (highs[2] ^ high[0]) | (highs[3] ^ high[0]));
   const u32 shift = step.offset - GlobalMemory::start;
   const u32 first = low[0] + shift, second = low[half_warp] + shift;
-  if (strays != 0 || (first | second) % 4 != 0) return std::nullopt;
-  const Reach found =
-      reach(warp, high[0], std::min(first, second), u64{std::max(first, second)} + 4 * half_warp);
-  if (found.bytes == nullptr || found.may_race) return std::nullopt;
-  const std::array halves = {found.bytes + first, found.bytes + second};
-  // A later warp or block goes on from here. They are too many streams for the processor to spot.
-  for (const u8* half : halves) __builtin_prefetch(half + 4 * warp_size);
-  return halves;
+  if ((strays[0] | strays[1] | strays[2] | strays[3]) != 0 ||
+      (~warp.executing | (first | second) % 4) != 0)
+    return {};
+  offsets = {first, second};
+  return reach(warp, high[0], std::min(first, second),
+               u64{std::max(first, second)} + 4 * half_warp);
 }
+
+// A later warp or block goes on from here. They are too many streams for the processor to spot.
+void prefetch_after(const u8* half) { __builtin_prefetch(half + 6 * warp_size); }
 
 // A survey spends most of its time on loads. False where the lanes must be taken one by one.
 template <u32 Size>
@@ -174,13 +182,6 @@ bool load_watched(const Step& step, Warp& warp) {
 
 template <u32 Size>
 void load_global(const Step& step, Warp& warp) {
-  if constexpr (Size == 4) {
-    if (const auto halves = find_consecutive(step, warp)) {
-      Row& row = warp.rows[step.op.results[0]];
-      copy_half(row.data(), (*halves)[0]);
-      return copy_half(row.data() + half_warp, (*halves)[1]);
-    }
-  }
   Row offsets;
   const Reach found = find_global(step, warp, Size, offsets);
   if (found.bytes == nullptr) {
@@ -192,6 +193,19 @@ void load_global(const Step& step, Warp& warp) {
       note_global({step, warp, lane}, touch_of(found.address + offsets[lane], Size, count));
     });
   gather<Size>(step, warp, found.bytes, offsets);
+}
+
+// Calling the general one, with its large frame, would cost these as much as their work.
+void load_words(const Step& step, Warp& warp) {
+  static const Action in_general = vectorised<load_global<4>>();
+  Halves offsets;
+  const Reach found = find_consecutive(step, warp, offsets);
+  if (found.bytes == nullptr || found.may_race) return in_general(step, warp);
+  Row& row = warp.rows[step.op.results[0]];
+  for (unsigned half = 0; half < 2; ++half) {
+    prefetch_after(found.bytes + offsets[half]);
+    copy_half(&row[half * half_warp], found.bytes + offsets[half]);
+  }
 }
 
 template <u32 Size>
@@ -212,6 +226,23 @@ bool lines_differ(const u8* first, const u8* second) {
 }
 
 template <u32 Size>
+void store_run(const Accessor& who, const Reach& found, u32 offset, const u8* elements, u32 lanes) {
+  u8* const bytes = found.bytes + offset;
+  if (lanes > 1) prefetch_after(bytes);
+  const u64 address = found.address + offset;
+  const bool is_line = lanes * Size == Line::bytes && offset % Line::bytes == 0;
+  if (found.may_race &&
+      !(is_line && note_first_write(who, address, Size, lines_differ(bytes, elements)))) {
+    Touch touch = touch_of(address, Size, lanes);
+    touch.kind = Access::write;
+    touch.before = bytes;
+    touch.after = elements;
+    note_global(who, touch);
+  }
+  copy_run<Size>(bytes, elements, lanes);
+}
+
+template <u32 Size>
 void store_global(const Step& step, Warp& warp) {
   if (!data_is_written(step, warp, words_in<Size>)) return store_each_lane(step, warp);
   Row offsets;
@@ -220,21 +251,20 @@ void store_global(const Step& step, Warp& warp) {
   Elements<Size> elements(step, warp);
   warp.cluster.tick();
   for_each_run<Size>(warp.executing, offsets, [&](unsigned lane, u32 count) {
-    u8* const bytes = found.bytes + offsets[lane];
-    const bool is_line = count * Size == Line::bytes;
-    // A later warp or block goes on from here.
-    if (is_line) __builtin_prefetch(bytes + 2 * Line::bytes);
-    if (found.may_race &&
-        !(is_line && note_first_write({step, warp, lane}, found.address + offsets[lane], Size,
-                                      lines_differ(bytes, elements.of(lane))))) {
-      Touch touch = touch_of(found.address + offsets[lane], Size, count);
-      touch.kind = Access::write;
-      touch.before = bytes;
-      touch.after = elements.of(lane);
-      note_global({step, warp, lane}, touch);
-    }
-    copy_run<Size>(bytes, elements.of(lane), count);
+    store_run<Size>({step, warp, lane}, found, offsets[lane], elements.of(lane), count);
   });
+}
+
+void store_words(const Step& step, Warp& warp) {
+  static const Action in_general = vectorised<store_global<4>>();
+  Halves offsets;
+  const Reach found = find_consecutive(step, warp, offsets);
+  if (found.bytes == nullptr || !data_is_written(step, warp, 1)) return in_general(step, warp);
+  warp.cluster.tick();
+  const Row& row = warp.rows[step.op.sources[operands::data]];
+  for (unsigned half = 0; half < 2; ++half)
+    store_run<4>({step, warp, half * half_warp}, found, offsets[half],
+                 reinterpret_cast<const u8*>(&row[half * half_warp]), half_warp);
 }
 
 std::optional<AddressRange> find_shared(const Step& step, Warp& warp, u32 size, Row& offsets) {
@@ -319,6 +349,8 @@ Action choose_sized(const Step& step, bool stores) {
   const Space space = access_mode(step).space;
   if (space == Space::shared)
     return stores ? vectorised<store_shared<Size>>() : vectorised<load_shared<Size>>();
+  if (space == Space::global && has_plain_address(step) && Size == 4)
+    return stores ? vectorised<store_words>() : vectorised<load_words>();
   if (space == Space::global && has_plain_address(step))
     return stores ? vectorised<store_global<Size>>() : vectorised<load_global<Size>>();
   return stores ? store_each_lane : load_each_lane;

@@ -220,8 +220,9 @@ void multiply(const Step& step, Warp& warp) {
     fail(step, warp, 0, FaultKind::hazard,
          "all 128 threads of a warpgroup must execute this together", Cause::bad_mask);
   sync_lanes(warp, all_lanes);
-  // With no result, it only closes a group.
-  if (step.op.results[0] != slots::sink) Product(step, warp).run();
+  // One that only closes a group has no descriptors, and perhaps no result.
+  if (step.op.results[0] != slots::sink && uniform_pair(step, warp, b_operand) != 0)
+    Product(step, warp).run();
   warp.closes_products = mode_of<ProductMode>(step.op).closes_group;
   warp.block.barriers[named_barriers + group].expected_threads = warps_in_group * warp_size;
   park(warp, {all_lanes, warp.next, Path::Wait::own_warp, static_cast<u8>(named_barriers + group),
