@@ -5,10 +5,8 @@ Usage: random_programs.py WORKBENCH FOLDER COUNT     (needs ptxas on the PATH)
 
 import collections
 import json
-import os
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import driver
@@ -24,18 +22,16 @@ def write_npy(path: Path, words: bytes) -> None:
 
 def main() -> int:
     workbench, folder, count = sys.argv[1], Path(sys.argv[2]), int(sys.argv[3])
-    folder.mkdir(parents=True, exist_ok=True)
+    cubins = driver.build_all(folder, range(count), lambda seed: LEVELS[seed % len(LEVELS)])
     write_npy(folder / "in.npy", programs.inputs())
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        cubins = list(
-            pool.map(lambda seed: driver.build(folder, seed, LEVELS[seed % len(LEVELS)]), range(count))
-        )
-    gpu = driver.Gpu()
-    for cubin in cubins:
-        write_npy(cubin.with_suffix(".npy"), gpu.run(cubin.read_bytes())[0])
+    faulty = set()
+    for cubin, output in zip(cubins, driver.run_all(cubins), strict=True):
+        if output is None:
+            faulty.add(cubin.stem)
+        write_npy(cubin.with_suffix(".npy"), output or bytes(len(programs.inputs())))
         cubin.with_suffix(".toml").write_text(
             f"grid = {programs.GRID}\nblock = {programs.BLOCK}\n"
-            f'args = ["inout:@in.npy", "in:@in.npy"]\nreference = "{cubin.stem}.npy"\n'
+            f'args = ["inout:u32@in.npy", "in:u32@in.npy"]\nreference = "{cubin.stem}.npy"\n'
         )
     command = [workbench, "run", str(folder), "--device", "emu", "--format", "json"]
     command += ["--results-dir", str(folder / "results")]
@@ -43,9 +39,9 @@ def main() -> int:
     for record in records:
         if record["verdict"] != "PASS":
             print(record["kernel"], record["verdict"], record["reason"])
-    verdicts = collections.Counter(record["verdict"] for record in records)
-    print(dict(verdicts))
-    return 0 if verdicts["PASS"] == count else 1
+    verdicts = collections.Counter(one["verdict"] for one in records if one["kernel"] not in faulty)
+    print(f"{count - len(faulty)} ran on the GPU: {dict(verdicts)}; these did not:", *sorted(faulty))
+    return 0 if verdicts["PASS"] == count - len(faulty) else 1
 
 
 if __name__ == "__main__":

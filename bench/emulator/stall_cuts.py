@@ -7,18 +7,15 @@ The GPU's outcomes are kept in FOLDER/outcomes.txt. With that file, no GPU is ne
 
 import collections
 import json
-import os
 import random
-import select
 import struct
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import driver
 
-CUTS_OF_PROGRAM, LAUNCHES, PATIENCE_S = 10, 3, 5
+CUTS_OF_PROGRAM = 10
 STALL_AT, NO_YIELD = 41, 1 << 45
 
 
@@ -46,44 +43,22 @@ def write_cuts(path: Path) -> list[Path]:
     return cuts
 
 
-def serve() -> None:
-    gpu = driver.Gpu()
-    for line in sys.stdin:
-        cut = Path(line.strip())
-        right = gpu.run(cut.with_name(cut.name.split("_")[0] + ".cubin").read_bytes())[0]
-        print("right" if set(gpu.run(cut.read_bytes(), LAUNCHES)) == {right} else "wrong", flush=True)
-
-
-def try_on_gpu(cuts: list[Path]) -> list[str]:
-    """A cut may fault or hang, so a process of its own runs them until one does."""
-    outcomes: list[str] = []
-    while len(outcomes) < len(cuts):
-        pipe = subprocess.PIPE
-        with subprocess.Popen(
-            [sys.executable, __file__], stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True
-        ) as server:
-            assert server.stdin and server.stdout
-            for cut in cuts[len(outcomes) :]:
-                print(cut, file=server.stdin, flush=True)
-                answered = select.select([server.stdout], [], [], PATIENCE_S)[0]
-                outcomes.append(answered and server.stdout.readline().strip() or "fault")
-                if outcomes[-1] == "fault":
-                    break
-            server.kill()
-    return outcomes
+def try_on_gpu(originals: list[Path], cuts: list[Path]) -> str:
+    right = dict(zip((path.stem for path in originals), driver.run_all(originals), strict=True))
+    return "".join(
+        f"{cut.name} {'right' if output == right[cut.name.split('_')[0]] else 'wrong'}\n"
+        for cut, output in zip(cuts, driver.run_all(cuts), strict=True)
+    )
 
 
 def main() -> None:
     workbench, folder, count = sys.argv[1], Path(sys.argv[2]), int(sys.argv[3])
     first = int(sys.argv[4]) if len(sys.argv) > 4 else 0
-    folder.mkdir(parents=True, exist_ok=True)
-    seeds = range(first, first + count // CUTS_OF_PROGRAM)
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        cubins = pool.map(lambda seed: driver.build(folder, seed), seeds)
-        cuts = [cut for cubin in cubins for cut in write_cuts(cubin)]
+    originals = driver.build_all(folder, range(first, first + count // CUTS_OF_PROGRAM), lambda _: 3)
+    cuts = [cut for cubin in originals for cut in write_cuts(cubin)]
     kept = folder / "outcomes.txt"
     if not kept.exists():
-        kept.write_text("".join(f"{cut.name} {one}\n" for cut, one in zip(cuts, try_on_gpu(cuts), strict=True)))
+        kept.write_text(try_on_gpu(originals, cuts))
     outcomes = dict(line.split() for line in kept.read_text().splitlines())
 
     command = [workbench, "check", "--format", "json", *map(str, cuts)]
@@ -96,4 +71,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main() if len(sys.argv) > 1 else serve()
+    main()

@@ -79,9 +79,11 @@ class BoxCopy {
   // Calls visit(extent, offset in the parcel) for the part of each row that lies in the tensor.
   void for_each_row(const auto& visit) const {
     const s64 first = std::max<s64>(corner(0), 0);
-    const s64 end =
-        std::min<s64>(corner(0) + map_.axes[0].box, static_cast<s64>(map_.axes[0].length));
     const u32 size = map_.element_bytes();
+    // A store is not cut off within a chunk, so it may go a little beyond the tensor.
+    const u64 unit = mode_.loads ? 1 : chunk_bytes / size;
+    const auto edge = static_cast<s64>((map_.axes[0].length + unit - 1) / unit * unit);
+    const s64 end = std::min(corner(0) + map_.axes[0].box, edge);
     for (u32 row = 0; row < rows_ && first < end; ++row) {
       u64 address = map_.address + first * size;
       bool is_inside = true;
