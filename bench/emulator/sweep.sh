@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs kernels on the emulator at every optimisation level, for both architectures.
+# Runs kernels on the emulator at every optimisation level, for every architecture.
 # The arguments choose them, as for `workbench run`: `--suite all`, or tests/emu/kernels.
 set -euo pipefail
 
@@ -8,7 +8,7 @@ results=$(mktemp -d)
 trap 'rm -rf "$results"' EXIT
 
 status=0
-for arch in sm_90 sm_120; do
+for arch in sm_80 sm_86 sm_89 sm_90 sm_100 sm_103 sm_120 sm_121; do
   for level in 0 1 2 3; do
     echo "== $arch -O$level"
     "$workbench" run "$@" --device emu --arch "$arch" --toolchain "ptxas -O$level" \

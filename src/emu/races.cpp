@@ -14,6 +14,7 @@ namespace {
 constexpr std::size_t max_postponed_reads = 16384;
 
 u32 warp_of(const Access& access) { return access.thread / warp_size; }
+bool is_atomic(const Access& access) { return access.kind >= Access::accumulation; }
 bool is_asynchronous(const Access& access) { return access.agent != warp_of(access); }
 
 u64 block_of(const Grid& grid, const Access& access) {
@@ -98,9 +99,9 @@ class Check {
     const auto precede = [&](const std::array<Access, 2>& latest) {
       return plainly_precedes(latest[0], now) && plainly_precedes(latest[1], now);
     };
-    return precede(history.writes) &&
-           (now.kind == Access::read ? !lacks_proxy_fence(history.writes[0])
-                                     : precede(history.reads));
+    const bool needs_reads = now.kind != Access::read || is_atomic(history.writes[0]);
+    return precede(history.writes) && (!needs_reads || precede(history.reads)) &&
+           (now.kind != Access::read || !lacks_proxy_fence(history.writes[0]));
   }
 
   bool lacks_proxy_fence(const Access& write) const {
@@ -116,9 +117,11 @@ class Check {
     const auto disturbs_reads = [](const Access& access) {
       return access.kind == Access::write || access.kind == Access::accumulation;
     };
-    if (now.kind == Access::read) return disturbs_reads(earlier);
+    if (now.kind == Access::read)
+      return disturbs_reads(earlier) ||
+             (earlier.kind == Access::repeated_write && earlier.cluster != now.cluster);
     if (earlier.kind == Access::read) return disturbs_reads(now);
-    return now.kind != Access::idle_write || earlier.kind >= Access::accumulation;
+    return now.kind != Access::idle_write || is_atomic(earlier);
   }
 
   // Of a cell that several lanes shared, the first whose access is not ordered before this one.
@@ -142,7 +145,7 @@ class Check {
   }
 
   [[gnu::noinline]] void examine(History& history, Access& now, u32 offset, u32 size) const {
-    bool is_contested = false;
+    bool is_contested = false, is_wide = history.writes[0].kind == Access::widely_repeated_write;
     for (const auto* latest : {&history.writes, &history.reads})
       for (const Access& earlier : *latest) {
         if (plainly_precedes(earlier, now)) continue;
@@ -151,25 +154,40 @@ class Check {
         const auto other = is_race || is_repeat ? find_unordered(earlier, now, size) : std::nullopt;
         if (other && is_race) report(now, *other, offset);
         is_contested |= other && is_repeat;
+        is_wide |= other && is_repeat && other->cluster != now.cluster;
       }
     if (now.kind == Access::read && lacks_proxy_fence(history.writes[0]))
       throw describe(now, history.writes[0], offset, "with no fence.proxy.async between");
-    if (!is_contested) return;
-    now.kind = Access::repeated_write;
-    history.writes = {};
+    if (is_contested) now.kind = is_wide ? Access::widely_repeated_write : Access::repeated_write;
   }
 
-  void record(History& history, const Access& now) const {
-    if (now.kind >= Access::accumulation && !touch_.observes) return remember(history.writes, now);
-    if (now.kind == Access::idle_write && history.writes[0].kind == Access::write)
-      history.writes[1] = now;
-    else if (now.kind != Access::read)
-      history.writes = {now};
-    else if (now.scope == 0 || history.writes[0].scope == 0 ||
-             (plainly_precedes(history.writes[0], now) && plainly_precedes(history.writes[1], now)))
+  // The plain write before a run of atomics stays, so the atomic before the last joins the reads.
+  void record_atomic(History& history, const Access& now) const {
+    Access& last = history.writes[0];
+    if (!is_atomic(last) && last.scope == 0)
+      history.writes[1] = last;
+    else if (last.agent != now.agent || last.cluster != now.cluster)
+      remember(history.reads, last);
+    last = now;
+    // What follows the use of a result comes after the atomics that it saw.
+    if (touch_.observes || touch_.kind == Access::read)
+      for (Access& earlier : history.reads)
+        if (earlier.kind != Access::read && earlier.scope != 0) earlier = {};
+  }
+
+  void record(History& history, Access now) const {
+    const Access& last = history.writes[0];
+    if (now.kind == Access::read && now.scope != 0 && last.scope != 0 && !is_quiet(history, now))
+      now.kind = Access::update;
+    if (is_atomic(now))
+      record_atomic(history, now);
+    else if (now.kind == Access::read)
       remember(history.reads, now);
-    else  // What follows a read comes after the atomics that it saw.
-      (history.writes = {now})[0].kind = Access::update;
+    else if (now.kind == Access::idle_write && last.kind != Access::nothing &&
+             last.kind != Access::idle_write)
+      history.writes[1] = now;
+    else
+      history.writes = {now};
   }
 
   device::Fault describe(const Access& now, const Access& earlier, u32 offset,
@@ -186,9 +204,9 @@ class Check {
         fmt::format(
             "a race in {} memory: it {} {}, which {}{} {} (`{}` at {:#06x}) {}",
             is_shared_ ? "shared" : "global",
-            now.kind == Access::read           ? "reads"
-            : now.kind >= Access::accumulation ? "updates"
-                                               : "writes",
+            now.kind == Access::read ? "reads"
+            : is_atomic(now)         ? "updates"
+                                     : "writes",
             place, describe_thread(grid, *other.thread % grid.block_shape.count()),
             is_shared_ && block == warp_.block.index ? "" : fmt::format(" of block {}", block),
             earlier.kind == Access::read ? "read" : "wrote", other.instruction, other.offset, lack),
@@ -204,9 +222,10 @@ class Check {
       return;
     const bool may_be_signalled =
         !is_own_warp && warp_.block.may_signal && block_of(grid, earlier) == warp_.block.index;
-    const auto kind = is_own_warp && !is_same_store ? Remarker::between_lanes
-                      : may_be_signalled            ? Remarker::between_warps
-                                                    : Remarker::conflict;
+    const bool weighs_lanes = grid.watch != nullptr && grid.watch->weighs_lanes();
+    const auto kind = is_own_warp && !is_same_store && !weighs_lanes ? Remarker::between_lanes
+                      : may_be_signalled                             ? Remarker::between_warps
+                                                                     : Remarker::conflict;
     const auto make = [&] {
       return describe(now, earlier, offset,
                       is_asynchronous(earlier) && earlier.cluster == now.cluster
@@ -215,7 +234,7 @@ class Check {
                       : is_shared_                      ? "with no barrier between"
                                                         : "with nothing to order them");
     };
-    if (kind == Remarker::conflict && is_shared_) throw make();
+    if (kind == Remarker::conflict && is_shared_ && !weighs_lanes) throw make();
     if (grid.remarker != nullptr) grid.remarker->add(kind, warp_.block.index, make);
     if (kind == Remarker::conflict && grid.watch != nullptr)
       grid.watch->note_conflict(now.kind == Access::read ? std::optional(site_of(grid, now))

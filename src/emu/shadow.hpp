@@ -20,8 +20,10 @@ struct Access {
     nothing,
     read,
     write,
-    idle_write,      // it changed nothing, so it cannot matter to a read
-    repeated_write,  // likewise, and another thread may be storing the same value
+    idle_write,  // it changed nothing, so it cannot matter to a read
+    // Several threads store one value, and each may read it back. They are of one cluster, or more.
+    repeated_write,
+    widely_repeated_write,
     // Reading a location that others update is a known way to skip an atomic, or to prepare a
     // compare-and-swap. Only where the atomics accumulate is it surely a fault.
     accumulation,

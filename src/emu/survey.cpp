@@ -104,13 +104,13 @@ void Surveyor::run(const device::Launch& launch, const SurveyOptions& options, W
 Survey Surveyor::survey_once(const device::Launch& launch, std::span<const SurveyedBuffer> buffers,
                              const SurveyOptions& options) const {
   Survey survey;
-  Watch watch(kernel_->program, buffers, options.finds_races, survey);
+  Watch watch(kernel_->program, buffers, options, survey);
   run(launch, options, watch, survey);
   // Unrolled loops clamp an index to load without a branch, and then drop the value.
   if (const Watch::Loads loads = watch.racing_loads(); !loads.empty() && !survey.fault) {
     const auto has_no_effect = [&](Watch::Spoiling how) {
       Survey other;
-      Watch spoiler(kernel_->program, buffers, false, other);
+      Watch spoiler(kernel_->program, buffers, options, other);
       spoiler.spoil(loads, how);
       run(launch, options, spoiler, other);
       return !other.fault && watch.has_same_content(spoiler);

@@ -69,6 +69,8 @@ struct SurveyOptions {
   bool finds_races = false;     // in shared memory, as faults
   bool is_shared_open = false;  // it gets all the dynamic shared memory that it wants
   std::optional<Byte> find_writer;
+  // A race between the lanes of a warp, or in shared memory, is a conflict like any other.
+  bool weighs_lanes = false;
 };
 
 struct LoadedKernel;

@@ -30,9 +30,9 @@ void add_runs(Runs& to, u64 origin, u64 bits) {
 
 }  // namespace
 
-Watch::Watch(const Program& program, std::span<const SurveyedBuffer> buffers, bool finds_races,
-             Survey& survey)
-    : buffers_(buffers), finds_races_(finds_races), survey_(survey), memories_(buffers.size()) {
+Watch::Watch(const Program& program, std::span<const SurveyedBuffer> buffers,
+             const SurveyOptions& options, Survey& survey)
+    : buffers_(buffers), options_(options), survey_(survey), memories_(buffers.size()) {
   survey.buffers.resize(buffers.size());
   survey.executed.resize(program.steps.size());
 }
@@ -106,19 +106,19 @@ Place Watch::read_shared(const Place& place, u32 size) {
 }
 
 Place Watch::read(const Accessor& who, const Place& place, u32 size) {
-  if (place.space == Space::shared) return read_shared(place, size);
+  const u64 thread =
+      who.warp.block.index * who.warp.grid.block_shape.count() + who.warp.thread(who.lane);
+  const bool is_spoiled =
+      is_spoiling() && spoiled_.contains({thread, who.step.index * sass::instruction_bytes});
+  if (place.space == Space::shared)
+    return is_spoiled ? read_spoiled(read_shared(place, size), size) : read_shared(place, size);
   if (!is_located(place)) return place;
   const u64 mask = mask_of(offset_, size), word = offset_ % page_bytes / 64;
   page_->read[word] |= mask;
   Footprint& footprint = survey_.buffers[buffer_];
   footprint.reads_old_values |= (mask & ~page_->stored[word]) != 0;
   footprint.reads_own_values |= (mask & page_->stored[word]) != 0;
-  if (spoiled_.empty() || !buffers_[buffer_].may_be_written) return place;
-  const u64 thread =
-      who.warp.block.index * who.warp.grid.block_shape.count() + who.warp.thread(who.lane);
-  return spoiled_.contains({thread, who.step.index * sass::instruction_bytes})
-             ? read_spoiled(place, size)
-             : place;
+  return is_spoiled && buffers_[buffer_].may_be_written ? read_spoiled(place, size) : place;
 }
 
 bool Watch::read_all(u32 high_word, const Row& offsets, u32 size, u8* elements) {

@@ -12,13 +12,15 @@ namespace workbench::emu {
 // The memory of a survey's buffers, which grows a page at a time, and the notes on each access.
 class Watch {
  public:
-  Watch(const Program& program, std::span<const SurveyedBuffer> buffers, bool finds_races,
-        Survey& survey);
+  Watch(const Program& program, std::span<const SurveyedBuffer> buffers,
+        const SurveyOptions& options, Survey& survey);
 
   static u64 address_of(std::size_t buffer) {
     return (first_high_word + buffer * spacing) << 32 | GlobalMemory::start;
   }
-  bool finds_races() const { return finds_races_; }
+  bool finds_races() const { return options_.finds_races; }
+  bool weighs_lanes() const { return options_.weighs_lanes; }
+  bool is_spoiling() const { return !spoiled_.empty(); }
 
   bool is_near(u64 address) const { return nearest(address) < buffers_.size(); }
   bool holds(u64 address) const {
@@ -40,7 +42,7 @@ class Watch {
   using Loads = std::set<std::pair<u64, u32>>;
   void note_conflict(const std::optional<device::Site>& load);
   Loads racing_loads() const { return has_store_conflict_ ? Loads{} : racing_loads_; }
-  // Has these loads return other values from buffers that are written.
+  // Has these loads return other values from shared memory, and from buffers that are written.
   enum class Spoiling { flip_bits, zero };
   void spoil(Loads loads, Spoiling how) {
     spoiled_ = std::move(loads);
@@ -77,7 +79,7 @@ class Watch {
   Place read_spoiled(Place place, u32 size);
 
   std::span<const SurveyedBuffer> buffers_;
-  bool finds_races_;
+  const SurveyOptions& options_;
   Survey& survey_;
   std::vector<Memory> memories_;
   u64 page_count_ = 0;

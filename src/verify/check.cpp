@@ -6,38 +6,13 @@
 #include "verify/blame.hpp"
 #include "verify/remarks.hpp"
 #include "verify/rounding.hpp"
+#include "verify/survey.hpp"
 
 namespace workbench::verify {
 namespace {
 
 // A close look is a bonus, so it may not take long.
-constexpr u64 most_surveyed_instructions = 4'000'000, most_surveyed_bytes = 16 << 20;
 constexpr double second_opinion_s = 1;
-
-bool is_small(const Case& which) {
-  u64 bytes = 0;
-  for (const workload::Buffer& buffer : which.buffers) bytes += buffer.size_bytes();
-  return bytes <= most_surveyed_bytes;
-}
-
-std::optional<emu::Survey> survey(const Case& which, const Subject& subject, const Inputs& inputs,
-                                  std::optional<emu::SurveyOptions::Byte> find_writer = {}) {
-  if (subject.launches.size() != 1 || !subject.programs[0].surveyor || !is_small(which))
-    return std::nullopt;
-  std::vector<emu::SurveyedBuffer> buffers;
-  std::vector<u64> addresses;
-  for (const workload::Buffer& buffer : which.buffers) {
-    const auto fill = [&content = inputs[buffers.size()]](u64 offset, std::span<u8> bytes) {
-      content.copy(offset, bytes);
-    };
-    addresses.push_back(emu::Surveyor::address_of(buffers.size()));
-    buffers.push_back({buffer.label(), buffer.role != workload::Role::in, fill});
-  }
-  return subject.programs[0].surveyor->survey(subject.launch(0, addresses), buffers,
-                                              {.most_instructions = most_surveyed_instructions,
-                                               .finds_races = true,
-                                               .find_writer = find_writer});
-}
 
 // What the emulator can prove and a GPU may well forgive.
 Observation second_opinion(const Case& which, const Subject& subject, const Inputs& inputs) {
@@ -173,8 +148,9 @@ void explain(Decision& decision, DeviceBuffers& buffers, const Sides& sides,
   std::vector<const Subject*> witnesses = {&sides.candidate};
   if (!data.expected) witnesses.push_back(&*sides.baseline);
   decision.mismatch->inputs = inputs_behind(buffers, data.inputs, witnesses, difference);
-  const auto surveyed = survey(which, candidate, data.inputs,
-                               {{difference.buffer, difference.index * size_of(buffer.type)}});
+  const auto surveyed =
+      survey(which, candidate, data.inputs,
+             {.find_writer = {{difference.buffer, difference.index * size_of(buffer.type)}}});
   if (surveyed && surveyed->writer) finding.site = to_site(*surveyed->writer);
 }
 

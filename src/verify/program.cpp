@@ -42,6 +42,18 @@ const ptx::Module* Module::ptx() const {
   return &*ptx_;
 }
 
+// libcu++ declares variables in every module, which no code names.
+bool Module::uses_variables() const {
+  if (cubin.variable_sections.empty() || ptx() == nullptr) return !cubin.variable_sections.empty();
+  std::call_once(searched_, [&] {
+    for (const ptx::Function* function : ptx()->functions())
+      for (const ptx::Variable& variable : function->variables)
+        names_variables_ |= variable.is_module_level && (variable.space == ptx::Space::global ||
+                                                         variable.space == ptx::Space::constant);
+  });
+  return names_variables_;
+}
+
 std::shared_ptr<const Module> Module::unoptimised() const {
   constexpr double timeout_s = 300;
   if (build.ptx.empty() || !find_cuda_tool("ptxas")) return nullptr;
@@ -71,7 +83,7 @@ Bytes Program::pack(const std::vector<Bytes>& values) const {
   return packed;
 }
 
-bool Program::has_globals() const { return !module->cubin.variable_sections.empty(); }
+bool Program::has_globals() const { return module->uses_variables(); }
 
 Program with_surveyor(Program program) {
   if (program.surveyor) return program;

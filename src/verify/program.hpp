@@ -28,6 +28,7 @@ struct Module {
   // That PTX through `ptxas -O0`, which keeps every __syncwarp and member mask. Built when first
   // asked for. Null where there is no PTX or no ptxas.
   std::shared_ptr<const Module> unoptimised() const;
+  bool uses_variables() const;
 
   toolchain::Build build;
   std::string name, source_hash, cubin_hash;
@@ -36,7 +37,8 @@ struct Module {
 
  private:
   std::unordered_map<std::string_view, const cubin::Kernel*> kernels_;
-  mutable std::once_flag parsed_, rebuilt_;
+  mutable std::once_flag parsed_, rebuilt_, searched_;
+  mutable bool names_variables_ = false;
   mutable std::shared_ptr<const Module> unoptimised_;
   mutable std::optional<ptx::Module> ptx_;
 };

@@ -4,11 +4,13 @@
 #include "emu/device.hpp"
 #include "verify/device_buffers.hpp"
 #include "verify/source_traits.hpp"
+#include "verify/survey.hpp"
 
 namespace workbench::verify {
 namespace {
 
 struct Unoptimised {
+  Subject subject;
   device::Remarks remarks;
   std::optional<device::Fault> fault;
 };
@@ -21,7 +23,7 @@ std::optional<Unoptimised> run_unoptimised(const Run& run) {
     if (kernel == nullptr) return std::nullopt;
     program = {module, kernel};
   }
-  Unoptimised outcome;
+  Unoptimised outcome{subject};
   const auto emulator = emu::open_device();
   try {
     DeviceBuffers(*emulator, run.which, device::Guard::checked, run.timeout_s)
@@ -30,6 +32,13 @@ std::optional<Unoptimised> run_unoptimised(const Run& run) {
     outcome.fault = fault;
   }
   return outcome;
+}
+
+// Whether every race is with a load whose value is dropped.
+bool is_harmless(const Run& run, Subject subject) {
+  subject.programs[0] = with_surveyor(subject.programs[0]);
+  const auto surveyed = survey(run.which, subject, run.inputs, {.weighs_lanes = true});
+  return surveyed && surveyed->is_free_of_conflicts;
 }
 
 void weigh_warps(const device::Fault& suspicion, const SourceTraits& traits, Observation& seen) {
@@ -48,16 +57,15 @@ void weigh_lanes(const device::Fault& suspicion, const SourceTraits& traits, con
     seen.notes.push_back(std::string(start) + suspicion.what());
   };
   if (!strict || (strict->fault && !strict->remarks.between_lanes))
-    note(
+    return note(
         "its lanes exchange values through memory, and no unoptimised build could be run to look "
         "for a __syncwarp. Without one this is ");
-  else if (strict->remarks.between_lanes && traits.has_volatile_shared &&
-           contains(suspicion.what(), "shared memory"))
-    note(
+  if (!strict->remarks.between_lanes || is_harmless(run, strict->subject)) return;
+  if (traits.has_volatile_shared && contains(suspicion.what(), "shared memory"))
+    return note(
         "it counts on volatile to keep a warp's lanes in step, which GPUs since Volta do not "
         "promise: ");
-  else if (strict->remarks.between_lanes)
-    seen.failure.emplace(failure_of(suspicion)).is_within_warp = true;
+  seen.failure.emplace(failure_of(suspicion)).is_within_warp = true;
 }
 
 }  // namespace

@@ -56,6 +56,22 @@ TEST(Catalog, EveryKernelPassesAndIsDistinct) {
   }
 }
 
+// bench/emulator/sweep.sh tries every architecture at every level.
+TEST(Catalog, PassesOnEachGenerationThatItIsWrittenFor) {
+  const std::array<std::array<std::string, 3>, 5> builds = {{{"all", "sm_80", "ptxas"},
+                                                             {"all", "sm_100", "ptxas"},
+                                                             {"async", "sm_89", "ptxas -O0"},
+                                                             {"async", "sm_90", "ptxas -O0"},
+                                                             {"async", "sm_121", "ptxas"}}};
+  for (const auto& [suite, arch, toolchain] : builds) {
+    auto records = run_on_emulator({"--suite", suite, "--toolchain", toolchain}, arch);
+    std::erase_if(records, [](const Json& record) {
+      return record["reason"].string().starts_with("it needs sm_");
+    });
+    expect_verdicts(records, "PASS");
+  }
+}
+
 TEST(Catalog, EveryKernelFailsWithAnEmptyBody) {
   std::size_t count = 0;
   for (const auto& file : fs::recursive_directory_iterator(source_path("kernels"))) {

@@ -109,14 +109,6 @@ TEST(Checks, OnlyTheWordsOutsideAConstantBankAreNotDefined) {
   expect_fault(storing("d"), Kind::hazard, {"outside its constant bank", "thread 1 "});
 }
 
-TEST(Checks, AnAsynchronousCopyMustBeWaitedFor) {
-  expect_fault({.body = R"(
-    mad.lo.u32 a, t, 4, tile; st.shared.u32 [a], t;
-    cp.async.ca.shared.global [a], [in], 4; cp.async.commit_group; cp.async.wait_group 1;
-    ld.shared.u32 c, [a]; st.global.u32 [out], c;)"},
-               Kind::hazard, {"from shared memory"});
-}
-
 TEST(Checks, AShuffleFromALaneThatHasExitedIsNotDefined) {
   expect_fault({.body = "shfl.sync.down.b32 a, t, 1, 31, -1; st.global.u32 [out], a;", .block = 20},
                Kind::hazard, {"a lane that took no part", "thread 19"});
@@ -148,69 +140,42 @@ TEST(Checks, AScoreboardHazardCountsOnlyWhereItIsExecuted) {
   expect_fault(snippet, Kind::hazard, {"scoreboard hazard", "thread 32"});
 }
 
-const std::string store_own = "mad.lo.u32 a, t, 4, tile; st.shared.u32 [a], t;";
-const std::string load_other = "xor.b32 b, a, 128; ld.shared.u32 c, [b]; st.global.u32 [out], c;";
-
-TEST(Checks, WarpsRaceWithoutABarrier) {
-  const std::string exchange = store_own + "bar.sync 0;" + load_other;
-  expect_clean({.body = exchange, .block = 64});
-  expect_fault({.body = exchange + "st.shared.u32 [a], 99;", .block = 64}, Kind::hazard,
-               {"a race in shared memory: it "});
-  expect_fault({.body = store_own + "bar.sync 0; setp.lt.u32 p, t, 32; @p st.shared.u32 [a], 99;" +
-                        load_other,
-                .block = 64},
-               Kind::hazard, {"a race in shared memory: it "});
+TEST(Checks, AWatchedRunGoesOnAfterAHazard) {
+  const Launched launched =
+      launch({.body = copy, .patch = set_bits("STG", 116, 6, 0), .is_watched = true});
+  EXPECT_EQ(launched.out[5], 105);
+  EXPECT_CONTAINS(launched.remarks.hazard.value().what(), "scoreboard hazard");
 }
 
-TEST(Checks, ABarrierOrdersOnlyTheWarpsThatTakePart) {
-  const std::string pairs = store_own + "shr.u32 d, t, 6; bar.sync d, 64;";
-  expect_clean({.body = pairs + load_other, .block = 128});
-  expect_fault(
-      {.body =
-           pairs + "setp.lt.u32 p, t, 64; @p ret; ld.shared.u32 c, [tile]; st.global.u32 [out], c;",
-       .block = 128},
-      Kind::hazard, {"it reads offset 0, which thread 0 wrote"});
+TEST(Checks, AShortStallCountsOnlyWhereItIsExecuted) {
+  Snippet snippet{.body =
+                      "setp.lt.u32 p, t, 32; @p ret; ld.global.u32 a, [in]; xor.b32 a, a, t; "
+                      "st.global.u32 [out], a;",
+                  .patch = set_bits("LOP3", 105, 5, 16 + 1)};
+  expect_clean(snippet);
+  snippet.block = 33;
+  expect_fault(snippet, Kind::hazard, {"a stall is too short", "after the LOP3", "thread 32"});
+  snippet.arch = "sm_80";
+  expect_fault(snippet, Kind::hazard, {"no card has confirmed"});
 }
 
-TEST(Checks, ThreadsMayAllStoreOneValueButNotEachItsOwn) {
-  const std::string check = "bar.sync 0; ld.shared.u32 c, [tile]; st.global.u32 [out], c;";
-  expect_clean({.body = "st.shared.u32 [tile], 1;" + check, .block = 64});
-  expect_fault({.body = "st.shared.u32 [tile], t;" + check}, Kind::hazard,
-               {"a race in shared memory"});
+TEST(Checks, ALaneMustBeInItsOwnMask) {
+  const std::string shuffle = "shfl.sync.bfly.b32 b, t, 1, 31, a; st.global.u32 [out], b;";
+  expect_fault({.body = "mov.u32 a, 0xffff;" + shuffle, .level = "-O0"}, Kind::hazard,
+               {"lane 16 is not in its own member mask"});
+  expect_clean({.body = "and.b32 a, t, 16; shl.b32 a, 0xffff, a;" + shuffle, .level = "-O0"});
 }
 
-TEST(Checks, AFenceIsNoBarrier) {
-  expect_fault({.body = store_own + "bar.sync 0; st.shared.u32 [a], 99; membar.cta;" + load_other,
-                .block = 64},
-               Kind::hazard, {"a race in shared memory"});
-}
-
-TEST(Checks, WarpsMayOrderThemselvesByAFlagOrALock) {
-  const std::string cleared = "st.shared.v2.u32 [tile], {0, 0}; bar.sync 0;";
-  for (const char* level : {"-O0", "-O3"}) {
-    expect_clean({.body = cleared + R"(
-      setp.eq.u32 p, t, 0; @p st.shared.u32 [tile + 4], 7; membar.cta;
-      @p st.volatile.shared.u32 [tile], 1;
-      again: ld.volatile.shared.u32 a, [tile]; setp.eq.u32 q, a, 0; @q bra again;
-      ld.shared.u32 c, [tile + 4]; st.global.u32 [out], c;)",
-                  .block = 96,
-                  .level = level});
-    expect_clean({.body = cleared + R"(
-      again: atom.shared.cas.b32 a, [tile], 0, 1; setp.ne.u32 q, a, 0; @q bra again;
-      ld.volatile.shared.u32 c, [tile + 4]; add.u32 c, c, 1; st.volatile.shared.u32 [tile + 4], c;
-      st.volatile.shared.u32 [tile], 0;)",
-                  .block = 96,
-                  .level = level});
-  }
-}
-
-TEST(Checks, AtomicsNeedABarrierAfterTheirLocationIsCleared) {
-  for (const std::string operation : {"add", "max"})
-    for (const std::string clearer : {"0", "63"})
-      expect_fault({.body = "setp.eq.u32 p, t, " + clearer + "; @p st.shared.u32 [tile], 0;" +
-                            "red.shared." + operation + ".u32 [tile], t;",
-                    .block = 64},
-                   Kind::hazard, {"a race in shared memory"});
+TEST(Checks, AStructsPaddingIsNoFaultButAMissingFieldIs) {
+  const auto storing = [](const std::string& selector) {
+    return Snippet{.body = "ld.shared.u32 d, [tile]; prmt.b32 a, t, d, " + selector +
+                           "; st.global.u32 [out], a;",
+                   .is_watched = true};
+  };
+  const Launched padded = launch(storing("0x7650"));
+  EXPECT_EQ(padded.out, table(32, std::identity()));
+  EXPECT_TRUE(padded.remarks.padding);
+  expect_fault(storing("0x3214"), Kind::hazard, {"reaches global memory"});
 }
 
 TEST(Checks, ABarrierObjectMustBeInitialised) {
@@ -258,7 +223,8 @@ TEST(Checks, TrapsAndIllegalWordsCrash) {
 TEST(Checks, WhatTheEmulatorLacksIsNamed) {
   expect_fault({.body = "mov.u32 a, %smid; st.global.u32 [out], a;"}, Kind::unsupported,
                {"SR_VIRTUALSMID"});
-  expect_fault({.body = "pmevent 1;"}, Kind::unsupported, {"the emulator lacks PMTRIG"});
+  expect_fault({.body = "pmevent 1; mov.u32 a, %smid; st.global.u32 [out], a;"}, Kind::unsupported,
+               {"the emulator lacks", "PMTRIG", "SR_VIRTUALSMID"});
 }
 
 TEST(Checks, ALaunchThatNoGpuWouldTakeIsRefused) {

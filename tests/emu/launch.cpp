@@ -12,7 +12,7 @@ constexpr std::string_view prologue = R"(
   .reg .u32 t, i, a, b, c, d, tile;
   .reg .u64 out, in, x, y;
   .reg .pred p, q;
-  .shared .align 16 .b8 tile_bytes[1024];
+  .shared .align 128 .b8 tile_bytes[1024];
   mov.u32 t, %tid.x;
   mov.u32 a, %ctaid.x;
   mov.u32 tile, %ntid.x;
@@ -27,7 +27,7 @@ constexpr std::string_view prologue = R"(
 }  // namespace
 
 Bytes assemble(const Snippet& snippet) {
-  write_file("snippet.ptx", ".version 8.7\n.target sm_90\n.address_size 64\n" +
+  write_file("snippet.ptx", ".version 8.7\n.target " + snippet.arch + "\n.address_size 64\n" +
                                 snippet.declarations + std::string(prologue) + snippet.body +
                                 "\nret;\n}\n");
   run_cuda_tool(
@@ -60,7 +60,11 @@ Launched launch(const Snippet& snippet) {
     device->write(in, inputs);
     append_value(call.parameters, out.address);
     append_value(call.parameters, in.address);
-    device->run({&call, 1}, snippet.timeout_s);
+    call.cluster = snippet.cluster;
+    if (snippet.is_watched)
+      device->run_watched({&call, 1}, snippet.timeout_s, {&in, 1}, launched.remarks);
+    else
+      device->run({&call, 1}, snippet.timeout_s);
     launched.out.resize(threads);
     std::memcpy(launched.out.data(), device->read(out).data(), out.size);
   } catch (const device::Fault& fault) {

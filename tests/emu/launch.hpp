@@ -24,6 +24,8 @@ struct Snippet {
   std::optional<emu::Trace> trace;
   // May change the word of each instruction, as a faulty assembler would.
   std::function<void(const sass::Instruction&, sass::Word&)> patch;
+  std::optional<device::Dim3> cluster;
+  bool is_watched = false;  // with every check on, and `in` promised not to change
 };
 
 // `in` holds 100 + i, and `out` starts as zeros. Both have one element for each thread.
@@ -32,6 +34,7 @@ struct Launched {
   std::string printed;
   std::optional<device::Fault::Kind> fault;
   std::string reason;
+  device::Remarks remarks;
 };
 
 // The cubin, whose kernel is `snippet`.

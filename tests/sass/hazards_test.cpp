@@ -56,6 +56,53 @@ TEST(Hazards, ALaterBarrierCoversOnlyAQueueThatWorksInOrder) {
   EXPECT_EQ(check({"STG.E [R2.64], R4", {"STS [R0], R5", reads0}, {"MOV R4, RZ", waits0}}), "");
 }
 
+TEST(Hazards, AFixedLatencyNeedsItsDistance) {
+  struct Pair {
+    const char *producer, *consumer;
+    u8 least;
+  };
+  for (const auto& [producer, consumer, least] :
+       {Pair{"IADD3 R4, R0, R1, RZ", "LOP3.LUT R5, R4, R1, RZ, 0xc0, !PT", 4},
+        {"IADD3 R4, R0, R1, RZ", "FFMA R5, R4, R1, R1", 5},
+        {"IMAD R4, R0, R1, RZ", "FFMA R5, R4, R1, R1", 4},
+        {"IMAD.WIDE R4, R0, R1, RZ", "MOV R6, R4", 3},
+        {"IMAD.WIDE R4, R0, R1, RZ", "MOV R6, R5", 5},
+        {"MOV R5, R0", "IMAD.WIDE R6, R0, R1, R4", 3},
+        {"MOV R5, R0", "IMAD.WIDE R6, R5, R1, RZ", 5},
+        {"DFMA R4, R0, R2, R2", "DADD R6, R4, R0", 8},
+        {"FADD R4, R0, R1", "STS [R0], R4", 4},
+        {"ISETP.LT.AND P0, PT, R0, R1, PT", "SEL R4, R0, R1, P0", 4},
+        {"ISETP.LT.AND P0, PT, R0, R1, PT", "@P0 EXIT", 13},
+        {"UIADD3 UR4, UR5, UR6, URZ", "MOV R4, UR4", 6}}) {
+    const auto at = [&, first = producer, second = consumer](u8 stall) {
+      return check({{first, {.stall = stall}}, second});
+    };
+    EXPECT_EQ(at(least), "") << consumer;
+    EXPECT_TRUE(at(least - 1).starts_with("short_stall")) << consumer;
+  }
+}
+
+TEST(Hazards, AllThatLiesBetweenCountsTowardsADistance) {
+  constexpr Control one{.stall = 1};
+  const Written sum{"IADD3 R4, R0, R1, RZ", one};
+  EXPECT_EQ(check({sum, {"FMUL R6, R0, R0", {.stall = 3}}, "MOV R5, R4"}), "");
+  EXPECT_EQ(check({sum, {"FMUL R6, R0, R0", one}, "MOV R5, R4"}), "short_stall R4 at 0x20");
+  // The integer unit takes an instruction only every other cycle.
+  EXPECT_EQ(check({sum, {"MOV R6, R0", one}, "MOV R5, R4"}), "");
+  EXPECT_EQ(check({{"@P0 MOV R4, R0", one}, "@!P0 MOV R5, R4"}), "");
+  EXPECT_EQ(check({{"POPC R4, R0", {.stall = 1, .write_barrier = 0}}, {"MOV R5, R4", waits0}}),
+            "short_stall  at 0x10");
+}
+
+TEST(Hazards, PtxasLetsALaterBarrierCoverTheseToo) {
+  EXPECT_EQ(check({"REDUX.SUM UR4, R0", {"REDUX UR5, R1", writes0}, {"MOV R0, UR4", waits0}}), "");
+  EXPECT_EQ(check({"LDS R4, [R0]", {"QSPC.E.G P0, RZ, [R2]", writes0}, {"MOV R1, R4", waits0}}),
+            "");
+  EXPECT_EQ(check({"FCHK P0, R0, R1", {"MUFU.RCP R2, R1", writes0}, {"@P0 MOV R1, R2", waits0}}),
+            "");
+  EXPECT_EQ(check({{"DMMA.8x8x4 R4, R0, R2, R4", writes0}, "DADD R8, R0, R2", "MOV R10, R4"}), "");
+}
+
 TEST(Hazards, KnowsWhatElsePtxasReliesOn) {
   EXPECT_EQ(check({"STS [R0], R5", "BAR.SYNC 0x0", "MOV R5, RZ"}), "");
   EXPECT_EQ(check({"B2R.RESULT R9", {"B2R.RESULT RZ, P1", writes0}, {"@P1 MOV R0, R9", waits0}}),

@@ -120,7 +120,12 @@ TEST(DecideFailure, EachKindHasItsVerdictAndKeepsItsSites) {
 TEST(DecideCase, AloneAKernelCanFailButNotPass) {
   check({
       {"clean", right, {}, {}, undecided("nothing to compare with")},
-      {"a conflict may be meant", conflicting, {}, {}, undecided("nothing to compare with")},
+      {"a conflict", conflicting, {}, {}, {wrong, Kind::race}},
+      {"a conflict that may be the guess's",
+       conflicting,
+       {},
+       inferred,
+       undecided("nothing to compare with")},
       {"no baseline was built", right, {.why_no_baseline = "a typo"}, {}, undecided("a typo")},
       {"a given call", overrun, {}, {}, {crash, Kind::out_of_bounds}},
       {"an inferred call", overrun, {}, inferred, void_case("the call was inferred")},
@@ -152,7 +157,8 @@ TEST(DecideCase, AReferenceOutranksTheBaseline) {
       {"different", one_off, {&ones}, {}, mismatch("reference")},
       {"a fault", overrun, {&ones}, inferred, {crash, Kind::out_of_bounds}},
       {"unsupported", faulty(Kind::unsupported), {&ones}, {}, {skipped, Kind::unsupported}},
-      {"a conflict may be meant", conflicting, {&ones}, {}, passes("reference")},
+      {"a conflict", conflicting, {&ones}, {}, {wrong, Kind::race, "", "reference"}},
+      {"a conflict that may be the guess's", conflicting, {&ones}, inferred, passes("reference")},
       {"both right", right, {&ones, &right}, edit, passes("reference")},
       {"both wrong alike", one_off, {&ones, &one_off}, edit, mismatch("reference")},
       {"a wrong build", right, {&ones, &one_off}, {}, passes("reference")},
@@ -239,12 +245,12 @@ TEST(DecideCase, AnEditMendsOnlyByRunningCleanly) {
       {"with a conflict",
        conflicting,
        {.baseline = &racing},
-       edit,
+       inferred_edit,
        void_case("nothing to compare")},
   });
 }
 
-TEST(DecideCase, AGlobalConflictCountsOnlyAgainstABaselineWithNone) {
+TEST(DecideCase, AGlobalConflictOfAnInferredCallCountsOnlyAgainstABaselineWithNone) {
   check({
       {"the candidate's", conflicting, {.baseline = &searched}, inferred_edit, {wrong, Kind::race}},
       {"not looked for in the baseline",
@@ -252,7 +258,11 @@ TEST(DecideCase, AGlobalConflictCountsOnlyAgainstABaselineWithNone) {
        {.baseline = &right},
        inferred_edit,
        undecided("could not be searched")},
-      {"both, as given", conflicting, {.baseline = &conflicting}, edit, passes("baseline")},
+      {"both, as given",
+       conflicting,
+       {.baseline = &conflicting},
+       edit,
+       {wrong, Kind::race, "", "baseline"}},
       {"both, as inferred",
        conflicting,
        {.baseline = &conflicting},

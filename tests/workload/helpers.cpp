@@ -9,9 +9,11 @@ Overrides overrides_of(const std::vector<std::string>& flags) {
   for (std::size_t at = 0; at < flags.size(); at += 2)
     values[flags[at]].push_back(flags.at(at + 1));
   const auto only = [&](const char* flag) { return join(values[flag], ""); };
-  return {only("--entry"),    only("--grid"),           only("--block"),
-          only("--shared"),   values["--arg"],          values["--size"],
-          values["--buffer"], values["--baseline-arg"], parse_unsigned(only("--multiple-of"))};
+  return {only("--entry"),          only("--grid"),
+          only("--block"),          only("--shared"),
+          only("--cluster"),        values["--arg"],
+          values["--size"],         values["--buffer"],
+          values["--baseline-arg"], parse_unsigned(only("--multiple-of"))};
 }
 
 Manifest manifest_of(const std::string& text, const std::string& name) {

@@ -188,14 +188,11 @@ void elect(const Step& step, Warp& warp) {
 void copy_to_uniform(const Step& step, Warp& warp) {
   const Slot from = step.op.sources[0], to = step.op.results[0];
   const unsigned lane = first_lane(warp.executing);
-  // Its predicate tells whether the lanes differ. What it then holds has not been seen.
-  if (step.op.predicate_results[0] != predicate_sink) {
-    if (lanes_like_first(warp.rows[from], warp.executing) != warp.executing)
-      fail(step, warp, lane, FaultKind::unsupported,
-           "the emulator lacks this test of lanes that differ");
-    predicate_result(step.op, warp.registers(), 0) = 0;
-    warp.unwritten.mark_written(slots::predicates + step.op.predicate_results[0], warp.executing);
-  }
+  // Its predicate tells each lane whether it holds another value, or with .OR whether it did
+  // before.
+  LaneMask& differ = predicate_result(step.op, warp.registers(), 0);
+  differ = (step.op.mode != 0 ? differ : 0) | ~lanes_like_first(warp.rows[from], warp.executing);
+  warp.unwritten.mark_written(slots::predicates + step.op.predicate_results[0], warp.executing);
   warp.rows[to].fill(warp.rows[from][lane]);
   if (!has_lane(warp.unwritten.lanes(from), lane))
     return warp.unwritten.mark_written(to, all_lanes);
@@ -263,6 +260,7 @@ void decode_elect(StepDecoder& decoder) {
 }
 
 void decode_to_uniform(StepDecoder& decoder) {
+  decoder.step().op.mode = decoder.take("OR") ? 1 : 0;
   if (decoder.next_is_predicate()) decoder.predicate_result(0);
   decoder.result(0);
   decoder.source(0);

@@ -302,7 +302,9 @@ template <u32 Size>
 bool read_shared(const Step& step, Warp& warp, Row& offsets) {
   Block& block = warp.block;
   const std::optional<AddressRange> range = find_shared(step, warp, Size, offsets);
-  if (!range || !is_written<Size>(block.shared, *range, offsets)) return false;
+  if (!range || !is_written<Size>(block.shared, *range, offsets) ||
+      (warp.grid.watch != nullptr && warp.grid.watch->is_spoiling()))
+    return false;
   if (!block.shadow.postpone(step, warp, offsets, Size, *range))
     for_each_run<Size>(warp.executing, offsets, [&](unsigned lane, u32 count) {
       block.shadow.note({step, warp, lane}, touch_of(offsets[lane], Size, count));
