@@ -30,7 +30,7 @@ void release_if_complete(Block& block, unsigned index) {
   const bool passed =
       barrier.mode == Barrier::Mode::all ? barrier.votes_against == 0 : barrier.votes_for != 0;
   const u32 now = block.cluster.tick();
-  if (barrier.waiting.size() == block.live_warps) {
+  if (index < named_barriers && barrier.waiting.size() == block.live_warps) {
     // Warps that have exited come before it too.
     const u32 warps = block.grid.warps_in_block;
     for (u32 warp = warps; warp-- > 0;) barrier.knowledge.learn(block.rank * warps + warp, now);
@@ -122,7 +122,8 @@ void arrive_at_barrier(Warp& warp, const Path& path) {
                         : static_cast<Barrier::Mode>(warp.program.steps[path.next - 1].op.mode);
   block.barriers_in_use |= 1U << path.barrier;
   ++barrier.arrived_warps;
-  arrive(warp, barrier.knowledge);
+  // The warps of a warpgroup meet at each product, but that orders none of their other accesses.
+  if (path.barrier < named_barriers) arrive(warp, barrier.knowledge);
   if (mode != Barrier::Mode::arrive) {
     barrier.mode = mode;
     barrier.waiting.push_back(&warp);

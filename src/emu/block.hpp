@@ -30,6 +30,7 @@ struct Barrier {
 struct BarrierObject {
   Knowledge arrivals, completed;
   u16 stream = 0;  // of the copies that report to it
+  Moment initialised{};
 };
 
 // A block's storage, which is reused for one block after another.

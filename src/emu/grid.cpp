@@ -180,6 +180,7 @@ void run_in_order(const Grid& grid, Worker& worker, u64 first, u64 end,
       std::erase(resident, nullptr);
     }
   }
+  if (grid.shadow != nullptr && worker.releases.is_full()) grid.shadow->give_up();
 }
 
 u64 run_grid(const Grid& grid, double deadline_s) {

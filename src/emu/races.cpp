@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <thread>
+#include <utility>
 
 #include "emu/cluster.hpp"
 #include "emu/watch.hpp"
@@ -28,17 +29,18 @@ u64 block_of(const Grid& grid, const Access& access) {
           static_cast<u32>(warp.cluster.index),
           static_cast<u16>(warp.agent * warp_size + who.lane),
           who.stream != 0 ? who.stream : warp.agent,
-          who.step.index & 0xff'ffffU,
-          kind & 7U,
+          who.step.index & 0x7f'ffffU,
+          kind & 15U,
           static_cast<u32>(who.scope) & 3U,
           static_cast<u32>(std::bit_width(element_bytes)) & 7U};
 }
 
 void remember(std::array<Access, 2>& latest, const Access& now) {
   // One from another cluster stays unordered for longest.
-  const bool is_new = latest[0].cluster != now.cluster ||
-                      (latest[0].agent != now.agent &&
-                       (latest[1].kind == Access::nothing || latest[1].cluster == now.cluster));
+  const bool has_room = latest[1].kind == Access::nothing;
+  const bool is_new =
+      latest[0].cluster != now.cluster || (latest[0].thread != now.thread && has_room) ||
+      (latest[0].agent != now.agent && (has_room || latest[1].cluster == now.cluster));
   if (is_new && latest[0].kind != Access::nothing) latest[1] = latest[0];
   latest[0] = now;
 }
@@ -101,12 +103,24 @@ class Check {
     };
     const bool needs_reads = now.kind != Access::read || is_atomic(history.writes[0]);
     return precede(history.writes) && (!needs_reads || precede(history.reads)) &&
-           (now.kind != Access::read || !lacks_proxy_fence(history.writes[0]));
+           (now.kind != Access::read || !(lacks_proxy_fence(history.writes[0]) ||
+                                          is_another_lanes_copy(history.writes[0], now)));
+  }
+
+  // A lane's wait covers only the copies that it started.
+  bool is_another_lanes_copy(const Access& write, const Access& now) const {
+    return is_shared_ && write.agent == warp_.copy_stream && is_asynchronous(write) &&
+           write.time > warp_.copies_shared_at && !who_.is_engine &&
+           (write.thread != now.thread || now.spread != 0);
   }
 
   bool lacks_proxy_fence(const Access& write) const {
     return who_.is_engine && is_shared_ && write.kind == Access::write && !is_asynchronous(write) &&
            write.time > warp_.cluster.proxy_fence_time;
+  }
+
+  static bool is_of_own_warp(const Access& earlier, const Access& now) {
+    return earlier.cluster == now.cluster && warp_of(earlier) == warp_of(now);
   }
 
   bool may_race(const Access& earlier, const Access& now) const {
@@ -119,7 +133,8 @@ class Check {
     };
     if (now.kind == Access::read)
       return disturbs_reads(earlier) ||
-             (earlier.kind == Access::repeated_write && earlier.cluster != now.cluster);
+             (earlier.kind == Access::repeated_write && earlier.cluster != now.cluster) ||
+             (earlier.kind == Access::warp_repeated_write && !is_of_own_warp(earlier, now));
     if (earlier.kind == Access::read) return disturbs_reads(now);
     return now.kind != Access::idle_write || is_atomic(earlier);
   }
@@ -145,7 +160,7 @@ class Check {
   }
 
   [[gnu::noinline]] void examine(History& history, Access& now, u32 offset, u32 size) const {
-    bool is_contested = false, is_wide = history.writes[0].kind == Access::widely_repeated_write;
+    u32 repeated = Access::nothing;
     for (const auto* latest : {&history.writes, &history.reads})
       for (const Access& earlier : *latest) {
         if (plainly_precedes(earlier, now)) continue;
@@ -153,12 +168,20 @@ class Check {
         const bool is_repeat = now.kind == Access::idle_write && latest == &history.writes;
         const auto other = is_race || is_repeat ? find_unordered(earlier, now, size) : std::nullopt;
         if (other && is_race) report(now, *other, offset);
-        is_contested |= other && is_repeat;
-        is_wide |= other && is_repeat && other->cluster != now.cluster;
+        if (other && is_repeat)
+          repeated =
+              std::max<u32>(repeated, other->cluster != now.cluster ? Access::widely_repeated_write
+                                      : is_of_own_warp(*other, now) ? Access::warp_repeated_write
+                                                                    : Access::repeated_write);
       }
     if (now.kind == Access::read && lacks_proxy_fence(history.writes[0]))
       throw describe(now, history.writes[0], offset, "with no fence.proxy.async between");
-    if (is_contested) now.kind = is_wide ? Access::widely_repeated_write : Access::repeated_write;
+    if (now.kind == Access::read && is_another_lanes_copy(history.writes[0], now) &&
+        plainly_precedes(history.writes[0], now))
+      report(now, history.writes[0], offset);
+    if (repeated == Access::nothing) return;
+    const Access& last = history.writes[0];
+    now.kind = (is_atomic(last) ? repeated : std::max<u32>(repeated, last.kind)) & 15U;
   }
 
   // The plain write before a run of atomics stays, so the atomic before the last joins the reads.
@@ -215,20 +238,23 @@ class Check {
 
   void report(const Access& now, const Access& earlier, u32 offset) const {
     const Grid& grid = warp_.grid;
-    const bool is_own_warp = earlier.cluster == now.cluster && earlier.agent == warp_.agent;
+    const bool is_own_warp = earlier.cluster == now.cluster &&
+                             (earlier.agent == warp_.agent || plainly_precedes(earlier, now));
     const bool is_same_store = is_own_warp && earlier.time == now.time && earlier.step == now.step;
     // Lanes may all store garbage to one place, to be rid of it.
     if (is_same_store && touch_.unknown_after != nullptr && touch_.unknown_after[offset] != 0)
       return;
     const bool may_be_signalled =
-        !is_own_warp && warp_.block.may_signal && block_of(grid, earlier) == warp_.block.index;
+        !is_own_warp && earlier.cluster == now.cluster &&
+        (warp_.block.may_signal ||
+         warp_.cluster.blocks[warp_of(earlier) / grid.warps_in_block]->may_signal);
     const bool weighs_lanes = grid.watch != nullptr && grid.watch->weighs_lanes();
     const auto kind = is_own_warp && !is_same_store && !weighs_lanes ? Remarker::between_lanes
                       : may_be_signalled                             ? Remarker::between_warps
                                                                      : Remarker::conflict;
     const auto make = [&] {
       return describe(now, earlier, offset,
-                      is_asynchronous(earlier) && earlier.cluster == now.cluster
+                      is_asynchronous(earlier) && earlier.cluster == now.cluster && !is_own_warp
                           ? "with no wait for that to finish"
                       : kind == Remarker::between_lanes ? "with no __syncwarp between"
                       : is_shared_                      ? "with no barrier between"
@@ -335,7 +361,8 @@ void SharedShadow::note_postponed_reads() {
   postponed_range_ = {};
 }
 
-bool note_first_write(const Accessor& who, u64 address, u32 element_bytes, bool changes) {
+bool note_first_write(const Accessor& who, u64 address, u32 element_bytes, bool changes, u8* bytes,
+                      const u8* after) {
   GlobalShadow& shadow = *who.warp.grid.shadow;
   Worker& worker = who.warp.cluster.worker;
   GlobalShadow::Book* book = worker.book_at(shadow, address);
@@ -345,6 +372,7 @@ bool note_first_write(const Accessor& who, u64 address, u32 element_bytes, bool 
   Access& only = page.only_writes[address % GlobalShadow::page_bytes / Line::bytes];
   if (page.lines || only.kind != Access::nothing) return false;
   only = access_of(who, changes ? Access::write : Access::idle_write, element_bytes);
+  if (worker.has_company) std::memcpy(bytes, after, Line::bytes);
   return true;
 }
 
@@ -361,12 +389,15 @@ void note_global(const Accessor& who, const Touch& touch) {
     const PageLock lock(*book, address, worker.has_company);
     Line& line = shadow->line(shadow->page(*book, address), address);
     const u32 capacity = line.capacity();
-    done = check.run(line, done);
+    const u32 start = std::exchange(done, check.run(line, done));
+    if (worker.has_company && touch.kind == Access::write)
+      std::memcpy(touch.before + start, touch.after + start, done - start);
     if (line.capacity() != capacity) shadow->count_cells(line.capacity() - capacity);
   }
 }
 
 void sync_lanes(Warp& warp, LaneMask lanes) {
+  warp.copies_shared_at = warp.knowledge.time_of(warp.copy_stream);
   if ((warp.live & ~lanes) == 0)
     warp.knowledge.learn(warp.agent, warp.cluster.tick());
   else if (!std::has_single_bit(lanes))
@@ -380,6 +411,7 @@ void arrive(Warp& warp, Knowledge& barrier) {
 
 void leave(Warp& warp, const Knowledge& barrier) {
   warp.cluster.worker.releases.merge(warp.knowledge, barrier);
+  warp.copies_shared_at = warp.knowledge.time_of(warp.copy_stream);
 }
 
 device::Site site_of(const Grid& grid, const Access& access) {

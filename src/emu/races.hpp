@@ -36,7 +36,8 @@ struct Touch {
   u32 element_bytes = 0;  // where that many belong to each lane, from the accessor's on
   bool observes = false;  // an atomic whose result is used
   // For a write: the bytes as they are and as they will be, and likewise their never-written bits.
-  const u8 *before = nullptr, *after = nullptr, *unknown_before = nullptr, *unknown_after = nullptr;
+  u8* before = nullptr;
+  const u8 *after = nullptr, *unknown_before = nullptr, *unknown_after = nullptr;
 };
 
 // The shadow of one block's shared memory.
@@ -72,11 +73,13 @@ class SharedShadow {
   std::vector<PostponedRead> postponed_;
 };
 
-// A race here is a remark, as it may yet be excused.
+// A race here is a remark, as it may yet be excused. While other workers run, this and the next
+// also carry out a write, so that whoever finds it in the shadow finds its value in memory.
 void note_global(const Accessor& who, const Touch& touch);
 
 // A quick way for a whole line that consecutive lanes store. False where it must be noted in full.
-bool note_first_write(const Accessor& who, u64 address, u32 element_bytes, bool changes);
+bool note_first_write(const Accessor& who, u64 address, u32 element_bytes, bool changes, u8* bytes,
+                      const u8* after);
 
 // Orders the accesses of these lanes among themselves.
 void sync_lanes(Warp& warp, LaneMask lanes);

@@ -21,7 +21,9 @@ struct Access {
     read,
     write,
     idle_write,  // it changed nothing, so it cannot matter to a read
-    // Several threads store one value, and each may read it back. They are of one cluster, or more.
+    // Several threads store one value, and each may read it back. They are of one warp, of one
+    // cluster, or of more.
+    warp_repeated_write,
     repeated_write,
     widely_repeated_write,
     // Reading a location that others update is a known way to skip an atomic, or to prepare a
@@ -34,8 +36,8 @@ struct Access {
   u32 cluster = 0;
   u16 thread = 0;  // within its cluster, as 32 times its warp's agent plus its lane
   u16 agent = 0;   // that warp, or the stream that acted for it
-  u32 step : 24 = 0;
-  u32 kind : 3 = nothing;
+  u32 step : 23 = 0;
+  u32 kind : 4 = nothing;
   u32 scope : 2 = 0;
   // Above 0 where consecutive lanes touched consecutive elements of 2^(spread - 1) bytes.
   u32 spread : 3 = 0;
@@ -111,6 +113,8 @@ class GlobalShadow {
   Line& line(Page& page, u64 address);
 
   void count_cells(u32 added) { used_bytes_ += added * sizeof(History); }
+  // Some accesses could not be judged.
+  void give_up() { used_bytes_ += most_bytes + 1; }
   bool is_full() const { return used_bytes_.load(std::memory_order_relaxed) > most_bytes; }
 
  private:

@@ -78,7 +78,7 @@ Survey Surveyor::survey(device::Launch launch, std::span<const SurveyedBuffer> b
   return survey_once(launch, buffers, options);
 }
 
-void Surveyor::run(const device::Launch& launch, const SurveyOptions& options, Watch& watch,
+bool Surveyor::run(const device::Launch& launch, const SurveyOptions& options, Watch& watch,
                    Survey& survey) const {
   device::Remarks remarks;
   Remarker remarker(remarks);
@@ -99,15 +99,17 @@ void Surveyor::run(const device::Launch& launch, const SurveyOptions& options, W
   }
   survey.instructions = worker.executed;
   survey.conflict = remarks.conflict;
+  return !shadow.is_full();
 }
 
 Survey Surveyor::survey_once(const device::Launch& launch, std::span<const SurveyedBuffer> buffers,
                              const SurveyOptions& options) const {
   Survey survey;
   Watch watch(kernel_->program, buffers, options, survey);
-  run(launch, options, watch, survey);
+  const bool is_searched = run(launch, options, watch, survey);
   // Unrolled loops clamp an index to load without a branch, and then drop the value.
-  if (const Watch::Loads loads = watch.racing_loads(); !loads.empty() && !survey.fault) {
+  if (const Watch::Loads loads = watch.racing_loads();
+      !loads.empty() && !survey.fault && is_searched) {
     const auto has_no_effect = [&](Watch::Spoiling how) {
       Survey other;
       Watch spoiler(kernel_->program, buffers, options, other);

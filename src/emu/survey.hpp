@@ -93,7 +93,8 @@ class Surveyor {
   bool has_barrier() const;
 
  private:
-  void run(const device::Launch& launch, const SurveyOptions& options, Watch& watch,
+  // False where the shadow grew too large.
+  bool run(const device::Launch& launch, const SurveyOptions& options, Watch& watch,
            Survey& survey) const;
   Survey survey_once(const device::Launch& launch, std::span<const SurveyedBuffer> buffers,
                      const SurveyOptions& options) const;

@@ -47,6 +47,7 @@ void Warp::start(u32 index_in_block) {
   lane_clocks.clear();
   recalled.reset();
   copy_stream = bulk_stream = 0;
+  copies_shared_at = 0;
   groups.clear();
   at_cluster_barrier = 0;
   vote = {};

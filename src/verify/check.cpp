@@ -77,7 +77,8 @@ struct Observer {
           {which, subject, data.inputs, is_gpu ? second_opinion_s : options.timeout_s});
     const bool may_race = !seen.failure || seen.failure->kind == Kind::uninitialised ||
                           seen.failure->kind == Kind::unrepeatable;
-    if (may_race && (options.looks_closely || seen.conflict)) look_closely(subject, seen);
+    if (may_race && ((options.looks_closely && is_small(which)) || seen.conflict))
+      look_closely(subject, seen);
     if (is_proven) seen.failure->reason += " (seen on the emulator)";
     return seen;
   }
@@ -148,6 +149,7 @@ void explain(Decision& decision, DeviceBuffers& buffers, const Sides& sides,
   std::vector<const Subject*> witnesses = {&sides.candidate};
   if (!data.expected) witnesses.push_back(&*sides.baseline);
   decision.mismatch->inputs = inputs_behind(buffers, data.inputs, witnesses, difference);
+  if (!is_small(which)) return;
   const auto surveyed =
       survey(which, candidate, data.inputs,
              {.find_writer = {{difference.buffer, difference.index * size_of(buffer.type)}}});

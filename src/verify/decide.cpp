@@ -245,6 +245,11 @@ struct Judgement {
     const bool may_add_conflict = candidate.conflict && !baseline.conflict && !candidate.failure;
     if (may_add_conflict && baseline.is_free_of_conflicts) return decide(*candidate.conflict);
     Decision decision = against(baseline.outputs, oracle.is_same_code ? "itself" : "baseline");
+    if (decision.verdict == Verdict::pass && rules.is_edit && candidate.has_padding &&
+        !baseline.has_padding)
+      return undecided(
+          "it stores never-written bytes, and the baseline does not; they may be a "
+          "struct's padding, or a lost initialisation; give them a value");
     if (!may_add_conflict || decision.verdict != Verdict::pass) return decision;
     return undecided(
         candidate.conflict->reason +

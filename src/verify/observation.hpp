@@ -30,7 +30,8 @@ struct Observation {
   // A race in global memory. A guessed launch may be the cause of one.
   std::optional<Failure> conflict;
   bool is_free_of_conflicts = false;  // one was looked for, to the end
-  std::vector<u8> executed;           // as in emu::Survey; empty unless it was surveyed
+  bool has_padding = false;  // it stored never-written bytes that lie as a struct's padding does
+  std::vector<u8> executed;  // as in emu::Survey; empty unless it was surveyed
   std::vector<std::string> notes;
 };
 

@@ -83,6 +83,7 @@ void weigh_remarks(const device::Remarks& remarks, const Run& run, Observation& 
   if (remarks.search == device::Remarks::Search::partial && !seen.failure)
     seen.notes.emplace_back(
         "it writes too much global memory for all of it to be searched for races");
+  seen.has_padding = remarks.padding.has_value();
   if (remarks.padding) seen.notes.emplace_back(remarks.padding->what());
   const bool is_open = !seen.failure || seen.failure->is_from_shared_memory;
   if (!is_open || !(remarks.between_warps || remarks.between_lanes)) return;

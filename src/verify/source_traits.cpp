@@ -22,6 +22,11 @@ bool is_all_lanes(const Operand& operand) {
   return operand.kind == Operand::Kind::integer && static_cast<u32>(operand.value) == ~0U;
 }
 
+void note_use(const Operand& operand, std::set<u32>& variables) {
+  if (operand.kind == Operand::Kind::variable) variables.insert(operand.index);
+  for (const Operand& part : operand.parts) note_use(part, variables);
+}
+
 class Reader {
  public:
   Reader(const ptx::Module& module, SourceTraits& traits) : module_(module), traits_(traits) {}
@@ -37,14 +42,16 @@ class Reader {
 
  private:
   void read_body(const ptx::Function& function, std::vector<std::string_view>& called) {
-    std::set<u32> masks, varying;
+    std::set<u32> masks, varying, tickets, used;
     for (const ptx::Statement& statement : function.body) {
       const auto* instruction = std::get_if<Instruction>(&statement.content);
       if (instruction == nullptr || instruction->operands.empty()) continue;
       const std::vector<Operand>& operands = instruction->operands;
       for (const Operand& operand : operands)
         if (operand.kind == Operand::Kind::symbol) called.push_back(operand.text);
-      note_access(*instruction);
+      note_access(*instruction, tickets);
+      for (const Operand& operand : std::span(operands).subspan(instruction->has_result() ? 1 : 0))
+        note_use(operand, used);
       if (instruction->has_result() &&
           !(is_one_of(*instruction, {"mov."}) && is_all_lanes(operands.back()))) {
         if (operands[0].kind == Operand::Kind::variable) varying.insert(operands[0].index);
@@ -57,16 +64,18 @@ class Reader {
       else
         traits_.has_partial_masks |= !is_all_lanes(operands.back());
     }
+    traits_.has_shared_locks |=
+        std::ranges::any_of(tickets, [&](u32 ticket) { return used.contains(ticket); });
     traits_.has_partial_masks |=
         std::ranges::any_of(masks, [&](u32 mask) { return varying.contains(mask); });
   }
 
-  void note_access(const Instruction& instruction) {
+  void note_access(const Instruction& instruction, std::set<u32>& tickets) {
     if (has_any(instruction, {".global", ".local", ".param", ".const"})) return;
     traits_.has_volatile_shared |=
         is_one_of(instruction, {"ld.", "st."}) &&
         has_any(instruction, {".volatile", ".relaxed", ".acquire", ".release"});
-    traits_.has_shared_locks |= is_one_of(instruction, {"atom."});
+    if (is_one_of(instruction, {"atom."})) note_use(instruction.operands[0], tickets);
   }
 
   const ptx::Module& module_;

@@ -7,8 +7,8 @@ namespace workbench::verify {
 // What a kernel's PTX shows of how its threads order themselves, and its machine code does not.
 struct SourceTraits {
   bool is_known = false;  // there is PTX
-  bool has_volatile_shared =
-      false;                       // or relaxed, acquiring or releasing accesses that may be there
+  // Or relaxed, acquiring or releasing accesses, that may be to shared memory.
+  bool has_volatile_shared = false;
   bool has_shared_locks = false;   // atomics there whose results it uses
   bool has_partial_masks = false;  // a member mask that may not be all lanes
 };

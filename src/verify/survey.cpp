@@ -19,8 +19,7 @@ bool is_small(const Case& which) {
 
 std::optional<emu::Survey> survey(const Case& which, const Subject& subject, const Inputs& inputs,
                                   emu::SurveyOptions options) {
-  if (subject.launches.size() != 1 || !subject.programs[0].surveyor || !is_small(which))
-    return std::nullopt;
+  if (subject.launches.size() != 1 || !subject.programs[0].surveyor) return std::nullopt;
   std::vector<emu::SurveyedBuffer> buffers;
   std::vector<u64> addresses;
   for (const workload::Buffer& buffer : which.buffers) {

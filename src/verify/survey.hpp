@@ -7,7 +7,7 @@ namespace workbench::verify {
 
 bool is_small(const workload::Case& which);
 
-// Nothing unless the case is small, and has one launch whose program has a surveyor.
+// Nothing unless the case has one launch whose program has a surveyor.
 std::optional<emu::Survey> survey(const workload::Case& which, const Subject& subject,
                                   const workload::Inputs& inputs, emu::SurveyOptions options = {});
 

@@ -109,6 +109,22 @@ TEST(EditPairs, ARaceNeedsNoRightBaselineToBeFound) {
     }
 }
 
+TEST(EditPairs, ThoseThatOnlyTheMemoryModelShowsAreFoundOneWayRound) {
+  const Pair ordered[] = {{"bulk_store_stage_reuse", "WRONG", "race", {6}},
+                          {"lost_atomic", "WRONG", "race", {11}},
+                          {"lost_syncwarp", "WRONG", "race", {7}},
+                          {"subwarp_shuffle_mask", "WRONG", "bad_mask", {8}}};
+  for (const Pair& pair : ordered) {
+    SCOPED_TRACE(pair.name);
+    const Json record = run_emulated(command_of(pair, "new", "old")).json();
+    EXPECT_TRUE(has_verdict(record, pair.verdict));
+    EXPECT_EQ(record["finding"]["kind"].string(), pair.kind);
+    EXPECT_TRUE(pair.lines.contains(record["finding"]["line"].integer()));
+    const Json reverse = run_emulated(command_of(pair, "old", "new")).json();
+    EXPECT_TRUE(has_verdict(reverse, "PASS") || has_verdict(reverse, "SKIPPED"));
+  }
+}
+
 TEST(EditPairs, AStatedPreconditionExcusesANarrowerEdit) {
   const Words command = command_of({"no_tail"}, "new", "old");
   EXPECT_TRUE(has_verdict(run_emulated(command + Words{"--multiple-of", "4"}).json(), "PASS"));

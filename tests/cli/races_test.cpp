@@ -33,6 +33,68 @@ TEST(Races, ALostSyncwarpIsFoundWithBothLines) {
   EXPECT_EQ(lost["finding"]["other"]["line"].number(), 4);
 }
 
+TEST(Races, TheLastLaneToReadDoesNotHideTheOthers) {
+  const std::string start =
+                        "if (t == 0) s[0] = x[0]; __syncthreads(); if (t >= 32) return;\n"
+                        "int v = s[0] + x[t];\n",
+                    end = "if (t == 31) s[0] = v; __syncwarp(); out[t] = v + s[0];";
+  expect_pass(check(start + "__syncwarp();" + end));
+  expect_finding(check(start + end), "race");
+}
+
+TEST(Races, ALanesWaitCoversOnlyItsOwnCopies) {
+  const std::string copy =
+      R"(asm volatile("cp.async.ca.shared.global [%0], [%1], 4; cp.async.wait_all;"
+      :: "r"((unsigned)__cvta_generic_to_shared(s + t)), "l"(x + t) : "memory");)";
+  expect_pass(check(copy + "out[t] = s[t];"));
+  expect_pass(check(copy + "__syncwarp(); out[t] = s[t ^ 1];"));
+  expect_finding(check(copy + "out[t] = s[t ^ 1];"), "race");
+}
+
+TEST(Races, OneValueThatAWarpStoresIsNotReadyForOtherWarps) {
+  expect_pass(check("s[0] = x[0]; out[t] = ((volatile int*)s)[0];"));
+  expect_finding(check("if (t < 32) s[0] = x[0];\nout[t] = ((volatile int*)s)[0];"), "race");
+}
+
+TEST(Races, ATicketInGlobalMemoryOrdersSharedMemory) {
+  expect_pass(
+      check("if (t == 0) out[127] = 0; __syncthreads(); if (t % 32) return;\n"
+            "s[t] = x[t]; __threadfence();\n"
+            "if (atomicAdd(out + 127, 1) == 1) { __threadfence(); out[0] = s[0] + s[32]; }"));
+}
+
+TEST(Races, AnMbarrierIsInitialisedBeforeABarrier) {
+  const std::string start = R"(unsigned b = __cvta_generic_to_shared(s);
+      if (t == 0) asm volatile("mbarrier.init.shared.b64 [%0], 64;" :: "r"(b) : "memory");)",
+                    end =
+                        R"(asm volatile("mbarrier.arrive.shared.b64 _, [%0];" :: "r"(b) : "memory");
+      out[t] = x[t];)";
+  expect_pass(check(start + "__syncthreads();" + end));
+  expect_finding(check(start + end), "race");
+}
+
+TEST(Races, BlocksOnSeveralCoresMayStoreOneValue) {
+  expect_pass(
+      check("int start = (blockIdx.x + 1) / 2 * 65536;\n"
+            "for (int i = t; i < 65536; i += 64) out[start + (i ^ 1)] = start + i;",
+            "out:s32[1400000]", "41"));
+}
+
+TEST(Races, NewPaddingMayBeALostInitialisation) {
+  const std::string start =
+                        "__global__ void k(int* out, const short* x) {\n"
+                        "__shared__ alignas(4) short s[64]; int t = threadIdx.x;\n",
+                    end = "s[2 * t] = x[t]; __syncthreads(); out[t] = ((int*)s)[31 - t]; }\n";
+  write_file("old.cu", start + "s[2 * t + 1] = 0;" + end);
+  write_file("new.cu", start + end);
+  const Json record = run_workbench({"run", "new.cu", "--baseline", "old.cu", "--device", "emu",
+                                     "--grid", "1", "--block", "32", "--arg", "out:s32[32]",
+                                     "--arg", "in:s16[32]", "--format", "json"})
+                          .json();
+  EXPECT_EQ(record["verdict"].string(), "SKIPPED");
+  EXPECT_CONTAINS(record["reason"].string(), "lost initialisation");
+}
+
 TEST(Races, TheOldVolatileReductionGetsANote) {
   const Json record = check(
       "s[t] = x[t]; __syncthreads(); volatile int* v = s;\n"

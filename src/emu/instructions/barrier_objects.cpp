@@ -56,6 +56,9 @@ Place locate_object(const Accessor& who, Space space = Space::shared) {
 BarrierObject& object_at(const Place& place) { return place.owner->objects[place.address]; }
 
 u64 read_state(const Accessor& who, const Place& place) {
+  const Moment start = object_at(place).initialised;
+  if (start.agent != who.warp.agent && start.time > who.warp.knowledge.time_of(start.agent))
+    note({who.step, who.warp, who.lane}, place, {.size = object_access.size});
   if (std::ranges::any_of(std::span(place.unknown, object_access.size), std::identity()))
     fail_unwritten(who.step, who.warp, who.lane,
                    {.kind = Origin::Kind::shared_memory, .step = who.step.index},
@@ -99,7 +102,10 @@ u64 apply(const Accessor& who, const Place& place, Change change) {
 void initialise(const Step& step, Warp& warp) {
   const Accessor who{step, warp, first_lane(warp.executing)};
   const auto word = [&](u32 index) { return warp.rows[data_slot(step, index)][who.lane]; };
-  store_bytes(who, locate_object(who), object_access.size, {.value = {word(0), word(1)}});
+  const Place place = locate_object(who);
+  write_to(who, place, object_access.size, {.value = {word(0), word(1)}});
+  object_at(place).initialised = {static_cast<u32>(warp.cluster.index), warp.agent,
+                                  warp.cluster.time};
 }
 
 Change change_of(ArrivalMode mode, u32 operand) {

@@ -232,7 +232,8 @@ void store_run(const Accessor& who, const Reach& found, u32 offset, const u8* el
   const u64 address = found.address + offset;
   const bool is_line = lanes * Size == Line::bytes && offset % Line::bytes == 0;
   if (found.may_race &&
-      !(is_line && note_first_write(who, address, Size, lines_differ(bytes, elements)))) {
+      !(is_line &&
+        note_first_write(who, address, Size, lines_differ(bytes, elements), bytes, elements))) {
     Touch touch = touch_of(address, Size, lanes);
     touch.kind = Access::write;
     touch.before = bytes;

@@ -104,7 +104,9 @@ void read_barrier_vote(const Step& step, Warp& warp) {
 
 // A fence orders nothing by itself: the other warp must also learn that it has been passed.
 void fence(const Step& step, Warp& warp) {
-  if (warp.program.polls || warp.program.draws_tickets) warp.block.may_signal = true;
+  // Without a shadow, nothing follows a signal through global memory.
+  if (warp.program.polls || warp.program.draws_tickets || warp.grid.shadow == nullptr)
+    warp.block.may_signal = true;
   if (warp.grid.shadow == nullptr) return;
   // Its own clock also says which of its lanes are in order, and a fence does not change that.
   Knowledge fenced = warp.knowledge;

@@ -36,6 +36,7 @@ TensorMap read_map(const Accessor& who, u64 address, u32 rank) {
     fail(who.step, who.warp, who.lane, FaultKind::crash,
          fmt::format("this is no tensor map of {} axes; give one as tensormap(...)", rank),
          Cause::illegal_instruction);
+  require_alignment(who, map->address, chunk_bytes, "the address of its tensor");
   return *map;
 }
 
