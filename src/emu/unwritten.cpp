@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "emu/warp.hpp"
 
@@ -44,6 +45,48 @@ struct Source {
   Row value;
   Differences differences;
 };
+
+Source source_at(const Warp& warp, Slot slot) {
+  const Row value = value_of(warp, slot);
+  return {slot, value, warp.unwritten.differences(slot, value)};
+}
+
+// The run after the others is the real one.
+Row value_in_run(const Source& source, u32 run) {
+  return run == other_runs ? source.value : flipped(source.value, source.differences[run]);
+}
+
+// Each run carries out the step, or does not, as its own guard says.
+void compute_in_doubt(const Step& step, Warp& warp, LaneMask lanes, Slot guard, Origin origin) {
+  const Facts& facts = warp.program.facts[step.index];
+  const LaneMask executing = std::exchange(warp.executing, lanes);
+  touch_sources(step, warp);
+  warp.executing = executing;
+  std::vector<Source> sources, before;
+  for (const Slot slot : facts.reads) sources.push_back(source_at(warp, slot));
+  for (const Slot slot : facts.writes) before.push_back(source_at(warp, slot));
+  const Source condition = source_at(warp, guard);
+
+  std::vector<std::array<Row, other_runs + 1>> after(before.size());
+  for (u32 run = 0; run <= other_runs; ++run) {
+    for (const Source& source : sources) set_value(warp, source.slot, value_in_run(source, run));
+    step.op.handler(step.op, warp.registers());
+    const Row guards = value_in_run(condition, run);
+    for (std::size_t i = 0; i < before.size(); ++i) {
+      const Row computed = value_of(warp, before[i].slot);
+      after[i][run] = value_in_run(before[i], run);
+      for (const unsigned lane : SetBits(lanes))
+        if ((guards[lane] != 0) != facts.guard_inverted) after[i][run][lane] = computed[lane];
+    }
+  }
+  for (std::size_t i = 0; i < before.size(); ++i) {
+    Differences differences;
+    for (u32 run = 0; run < other_runs; ++run)
+      differences[run] = flipped(after[i][run], after[i].back());
+    set_value(warp, before[i].slot, after[i].back());
+    warp.unwritten.set_differences(before[i].slot, lanes, differences, origin);
+  }
+}
 
 bool tests_equality(const sass::Instruction& instruction) {
   return instruction.opcode.ends_with("ISETP") && (instruction.has("EQ") || instruction.has("NE"));
@@ -178,8 +221,7 @@ void compute_with_unwritten(const Step& step, Warp& warp) {
   sources.reserve(facts.reads.size());
   Origin origin;
   for (const Slot slot : facts.reads) {
-    const Row value = value_of(warp, slot);
-    sources.push_back({slot, value, warp.unwritten.differences(slot, value)});
+    sources.push_back(source_at(warp, slot));
     if (const LaneMask lanes = warp.unwritten.lanes(slot) & warp.executing)
       origin = warp.unwritten.origin(slot, first_lane(lanes), step.index);
   }
@@ -189,8 +231,7 @@ void compute_with_unwritten(const Step& step, Warp& warp) {
 
   std::vector<Differences> results(facts.writes.size());
   for (u32 run = 0; run < other_runs; ++run) {
-    for (const Source& source : sources)
-      set_value(warp, source.slot, flipped(source.value, source.differences[run]));
+    for (const Source& source : sources) set_value(warp, source.slot, value_in_run(source, run));
     step.op.handler(step.op, warp.registers());
     for (std::size_t i = 0; i < results.size(); ++i)
       results[i][run] = value_of(warp, facts.writes[i]);
@@ -209,7 +250,10 @@ void compute_with_unwritten(const Step& step, Warp& warp) {
 void spoil_results(const Step& step, Warp& warp, LaneMask lanes, Slot cause) {
   const LaneMask culprits = warp.unwritten.lanes(cause) & warp.active;
   const Origin origin = warp.unwritten.origin(cause, first_lane(culprits), step.index);
-  for (const Slot slot : warp.program.facts[step.index].writes) {
+  const Facts& facts = warp.program.facts[step.index];
+  if (facts.flow == Flow::arithmetic && std::ranges::none_of(facts.writes, is_uniform))
+    return compute_in_doubt(step, warp, lanes, cause, origin);
+  for (const Slot slot : facts.writes) {
     Row bits;
     bits.fill(bits_of(slot));
     warp.unwritten.set_bits(slot, lanes_written(slot, lanes), bits, origin);

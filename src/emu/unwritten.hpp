@@ -76,7 +76,7 @@ void touch_sources(const Step& step, Warp& warp);
 // Runs an arithmetic step that has a never-written source, and marks the bits that depend on it.
 void compute_with_unwritten(const Step& step, Warp& warp);
 
-// Marks all of the step's results in these lanes, because they depend on the slot `cause`.
+// Marks what the step may change in these lanes, because its guard or source `cause` is unwritten.
 void spoil_results(const Step& step, Warp& warp, LaneMask lanes, Slot cause);
 
 // Reports a hazard if the need is not met.

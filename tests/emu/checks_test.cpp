@@ -42,6 +42,19 @@ TEST(Checks, EachSpaceHasBounds) {
                Kind::crash, {"0 bytes past the end of the thread's stack", "thread 16"});
 }
 
+// ptxas packs predicates into a register so, in CUB's last tiles.
+TEST(Checks, ANeverWrittenGuardSpoilsOnlyTheBitsThatItsInstructionChanges) {
+  const auto body = [](const std::string& factor) {
+    return R"(ld.global.u32 a, [in]; mov.u32 b, 0;
+      again: .pragma "nounroll"; xor.b32 a, a, 0x10000; add.u32 b, b, 1; setp.lt.u32 p, b, t; @p bra again;
+      mul.lo.u32 b, t, )" +
+           factor + "; mul.lo.u32 a, a, b; st.global.u32 [out], a;";
+  };
+  const auto guard_by_p5 = set_bits("LOP3", 12, 3, 5);
+  expect_clean({.body = body("0x30000"), .patch = guard_by_p5});
+  expect_fault({.body = body("3"), .patch = guard_by_p5}, Kind::hazard, {"never-written P5"});
+}
+
 TEST(Checks, AMisalignedAccessIsACrash) {
   expect_fault({.body = "ld.global.u64 x, [in]; st.global.u64 [out], x;", .block = 4}, Kind::crash,
                {"misaligned read of 8 bytes at offset 4 of in", "thread 1 "});

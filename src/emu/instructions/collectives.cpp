@@ -253,14 +253,21 @@ void decode_reduce(StepDecoder& decoder) {
 void decode_elect(StepDecoder& decoder) {
   decoder.predicate_result(0);
   decoder.result(0);
-  if (decoder.predicate_source(0) != slots::predicates + predicate_true ||
-      decoder.step().op.negated_predicates != 0)
+  if (decoder.next_is_predicate()) {
+    if (decoder.predicate_source(0) != slots::predicates + predicate_true ||
+        decoder.step().op.negated_predicates != 0)
+      decoder.reject_operands();
+  } else if (!decoder.instruction().text.ends_with("~URZ")) {
     decoder.reject_operands();
+  } else {
+    decoder.decorated_operand(OperandKind::uniform);  // ptxas 12.4's mask of all lanes
+  }
   decoder.run_with(elect, Flow::plain);
 }
 
 void decode_to_uniform(StepDecoder& decoder) {
   decoder.step().op.mode = decoder.take("OR") ? 1 : 0;
+  decoder.ignore({"BROADCAST"});  // from the one lane that executes it
   if (decoder.next_is_predicate()) decoder.predicate_result(0);
   decoder.result(0);
   decoder.source(0);
