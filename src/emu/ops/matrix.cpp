@@ -112,7 +112,9 @@ Form finish_float_product(Decoder& decoder, Shape shape, FloatFormat a, FloatFor
   if (b_words != 1 && b_words != 2) decoder.refuse_modifiers();
   const unsigned c_words = shape.c_words(mode.sums_in_f16 ? 16 : 32);
   decoder.result(c_words);
+  decoder.take_suffix("ROW");  // as sm_89 writes QMMA
   mode.negates = decoder.negatable_source(false, shape.a_words(width));
+  decoder.take_suffix("COL");
   mode.negates ^= decoder.negatable_source(false, b_words);
   decoder.source(c_words);
   return finish_product(decoder, vectorised<float_product>(), mode);
