@@ -99,12 +99,17 @@ Unit unit_of(const Instruction& instruction, unsigned sm) {
   const auto found = units.find(instruction.opcode);
   if (found == units.end() || queue_of(instruction, sm) != Queue::none) return other;
   if (found->second == clear && instruction.has("32")) return alu;
-  return found->second == half && instruction.has("MMA") ? fp64 : found->second;
+  return found->second == half && instruction.has("MMA") && sm >= measured_sm ? fp64
+                                                                              : found->second;
 }
 
 u32 issue_interval(Unit unit) { return unit == Unit::other || unit == Unit::fma ? 1 : 2; }
 
 Distance least_distance(const Handover& handover, unsigned sm) {
+  // Newer architectures have arithmetic that no table here knows. It may read as early as any.
+  if (sm > measured_sm && handover.to == Unit::other && !handover.is_guard &&
+      handover.file != RegisterFile::vector && queue_of(handover.consumer, sm) == Queue::none)
+    return {handover.from == Unit::prompt ? 0U : 4U, false};
   const u32 cycles = handover.file == RegisterFile::vector      ? of_vector(handover)
                      : handover.file == RegisterFile::predicate ? of_predicate(handover)
                                                                 : of_uniform(handover);
