@@ -156,7 +156,12 @@ def program(seed: int) -> str:
     places += [("b32", f"r{i}", 8 * PAIRS + 4 * i) for i in range(WORDS)]
     stride = 4 * WORDS_OF_THREAD
     head = HEAD.format(
-        words=WORDS, pairs=PAIRS, predicates=PREDICATES, block=BLOCK, stride=stride, counter=stride - 8
+        words=WORDS,
+        pairs=PAIRS,
+        predicates=PREDICATES,
+        block=BLOCK,
+        stride=stride,
+        counter=stride - 8,
     )
     lines = [head, *(f"ld.global.{size} {name}, [y + {at}];" for size, name, at in places)]
     lines += [f"setp.lt.s32 p{i}, r{i}, r{i + 1};" for i in range(PREDICATES)]

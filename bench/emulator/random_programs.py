@@ -35,12 +35,16 @@ def main() -> int:
         )
     command = [workbench, "run", str(folder), "--device", "emu", "--format", "json"]
     command += ["--results-dir", str(folder / "results")]
-    records = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=False).stdout)["kernels"]
+    records = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=False).stdout)[
+        "kernels"
+    ]
     for record in records:
         if record["verdict"] != "PASS":
             print(record["kernel"], record["verdict"], record["reason"])
     verdicts = collections.Counter(one["verdict"] for one in records if one["kernel"] not in faulty)
-    print(f"{count - len(faulty)} ran on the GPU: {dict(verdicts)}; these did not:", *sorted(faulty))
+    print(
+        f"{count - len(faulty)} ran on the GPU: {dict(verdicts)}; these did not:", *sorted(faulty)
+    )
     return 0 if verdicts["PASS"] == count - len(faulty) else 1
 
 

@@ -54,7 +54,9 @@ def try_on_gpu(originals: list[Path], cuts: list[Path]) -> str:
 def main() -> None:
     workbench, folder, count = sys.argv[1], Path(sys.argv[2]), int(sys.argv[3])
     first = int(sys.argv[4]) if len(sys.argv) > 4 else 0
-    originals = driver.build_all(folder, range(first, first + count // CUTS_OF_PROGRAM), lambda _: 3)
+    originals = driver.build_all(
+        folder, range(first, first + count // CUTS_OF_PROGRAM), lambda _: 3
+    )
     cuts = [cut for cubin in originals for cut in write_cuts(cubin)]
     kept = folder / "outcomes.txt"
     if not kept.exists():
@@ -62,11 +64,18 @@ def main() -> None:
     outcomes = dict(line.split() for line in kept.read_text().splitlines())
 
     command = [workbench, "check", "--format", "json", *map(str, cuts)]
-    kernels = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=False).stdout)["kernels"]
+    kernels = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=False).stdout)[
+        "kernels"
+    ]
     found = {Path(kernel["place"]).name for kernel in kernels if kernel["hazards"]}
     tally = collections.Counter((outcomes[cut.name] != "right", cut.name in found) for cut in cuts)
-    print("missed:", *(cut.stem for cut in cuts if outcomes[cut.name] != "right" and cut.name not in found))
-    print(f"of the cuts that broke a result, {tally[True, True]} found and {tally[True, False]} missed")
+    print(
+        "missed:",
+        *(cut.stem for cut in cuts if outcomes[cut.name] != "right" and cut.name not in found),
+    )
+    print(
+        f"of the cuts that broke a result, {tally[True, True]} found and {tally[True, False]} missed"
+    )
     print(f"of those that did not, {tally[False, True]} reported and {tally[False, False]} not")
 
 

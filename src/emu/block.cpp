@@ -52,6 +52,7 @@ void release_if_complete(Block& block, unsigned index) {
 }
 
 void retire(Block& block, std::unique_ptr<Warp>& warp) {
+  block.free_registers += warp->held_registers;
   block.spare.push_back(std::move(warp));
   --block.live_warps;
   for (const unsigned index : SetBits(block.barriers_in_use)) release_if_complete(block, index);
@@ -110,7 +111,7 @@ void Block::start() {
   objects.clear();
   product_streams = {};
   early_reads.clear();
-  started_warps = 0;
+  started_warps = free_registers = 0;
   live_warps = grid.warps_in_block;
 }
 

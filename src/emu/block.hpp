@@ -58,6 +58,7 @@ struct Block {
   u64 shared_reach = 0;          // the end of the furthest access to shared memory, over all blocks
   std::vector<u32> early_reads;  // of shared bytes that were not yet written, for a survey
 
+  u32 free_registers = 0;  // that its warps have given up, counted for one lane
   u32 started_warps = 0, live_warps = 0;
   std::vector<std::unique_ptr<Warp>> running, spare;
 };

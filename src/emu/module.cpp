@@ -266,6 +266,7 @@ void fit_to_code(const cubin::Kernel& kernel, const sass::Listing& listing, Modu
                  GlobalMemory& memory) {
   const DriverConstants& at = module.architecture->at;
   Bytes& bank = module.banks[0];
+  module.allotted_registers = (kernel.regs + 7) / 8 * 8;
   module.registers =
       std::min(std::max(module.registers, sass::register_limit(listing, kernel)), 255U);
   lay_out_shared_memory(kernel, listing, module);

@@ -35,6 +35,7 @@ struct Module {
   u64 parameter_copy = 0;  // the address of bank 0 in global memory, for pointers to parameters
 
   u32 registers = 0;
+  u32 allotted_registers = 0;  // to each thread when it starts
   u32 stack_bytes = 0;
   u32 fixed_local_bytes = 0;  // at address 0, where ptxas has disabled the ABI and uses no stack
   u32 reserved_shared_bytes = 0;  // at the start of shared memory, and not the kernel's to use

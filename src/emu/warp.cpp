@@ -48,6 +48,7 @@ void Warp::start(u32 index_in_block) {
   recalled.reset();
   copy_stream = bulk_stream = 0;
   copies_shared_at = 0;
+  held_registers = grid.module.allotted_registers;
   groups.clear();
   at_cluster_barrier = 0;
   vote = {};

@@ -94,6 +94,7 @@ struct Warp {
   LaneClocks lane_clocks;
   std::unique_ptr<Recall> recalled;
   u16 copy_stream = 0, bulk_stream = 0;
+  u32 held_registers = 0;  // by each lane
   u32 copies_shared_at =
       0;  // its copies up to then were waited for, and its lanes have synced since
   std::vector<WorkGroup> groups;

@@ -80,6 +80,22 @@ TEST(Races, BlocksOnSeveralCoresMayStoreOneValue) {
             "out:s32[1400000]", "41"));
 }
 
+TEST(Races, AWarpGetsOnlyTheRegistersThatOthersGaveUp) {
+  const auto verdict_at = [](const std::string& wanted) {
+    write_file("k.cu", R"(__global__ void __launch_bounds__(384, 1) k(int* out) {
+      if (threadIdx.x < 128) asm volatile("setmaxnreg.dec.sync.aligned.u32 24;");
+      else asm volatile("setmaxnreg.inc.sync.aligned.u32 )" +
+                           wanted + R"(;");
+      __syncthreads(); out[threadIdx.x] = threadIdx.x; })");
+    return run_workbench({"run", "k.cu", "--compare", "ptxas", "--device", "emu", "--arch",
+                          "sm_90a", "--grid", "1", "--block", "384", "--arg", "out:s32[384]",
+                          "--timeout", "1", "--format", "json"})
+        .json();
+  };
+  expect_pass(verdict_at("240"));
+  EXPECT_CONTAINS(verdict_at("248")["reason"].string(), "time limit");
+}
+
 TEST(Races, NewPaddingMayBeALostInitialisation) {
   const std::string start =
                         "__global__ void k(int* out, const short* x) {\n"

@@ -94,6 +94,18 @@ TEST(Hazards, AllThatLiesBetweenCountsTowardsADistance) {
             "short_stall  at 0x10");
 }
 
+TEST(Hazards, OtherArchitecturesKeepTheirOwnShortDistances) {
+  EXPECT_EQ(check({{"HFMA2.MMA R2, R2, R0, R5", {.stall = 6}}, "HFMA2.MMA R2, R2, R0, R4"}, 80),
+            "");
+  const auto at = [](u8 stall) {
+    return check(
+        {{"ULOP3.LUT UR7, UR4, UR5, UR6, 0xb8, !UPT", {.stall = stall}}, "UFADD UR8, UR6, UR7"},
+        120);
+  };
+  EXPECT_EQ(at(4), "");
+  EXPECT_EQ(at(3), "short_stall UR7 at 0x10");
+}
+
 TEST(Hazards, PtxasLetsALaterBarrierCoverTheseToo) {
   EXPECT_EQ(check({"REDUX.SUM UR4, R0", {"REDUX UR5, R1", writes0}, {"MOV R0, UR4", waits0}}), "");
   EXPECT_EQ(check({"LDS R4, [R0]", {"QSPC.E.G P0, RZ, [R2]", writes0}, {"MOV R1, R4", waits0}}),

@@ -130,9 +130,14 @@ void wait_for_cluster(const Step&, Warp& warp) {
   park(warp, {warp.executing, warp.next, Wait::cluster});
 }
 
-// Every warp has all the registers that any may ask for.
+// A warp gets more registers only from what the others of its block have given up.
 void grant_registers(const Step& step, Warp& warp) {
-  predicate_result(step.op, warp.registers(), 0) = all_lanes;
+  const u32 wanted = step.op.mode, available = warp.held_registers + warp.block.free_registers;
+  const bool is_granted = wanted <= available;
+  predicate_result(step.op, warp.registers(), 0) = is_granted ? all_lanes : 0;
+  if (!is_granted) return yield(warp);
+  warp.held_registers = wanted;
+  warp.block.free_registers = available - wanted;
 }
 
 void keep_lanes_together(const Step&, Warp& warp) { sync_lanes(warp, warp.executing); }
@@ -280,7 +285,7 @@ void decode_cluster_wait(StepDecoder& decoder) {
 void decode_register_request(StepDecoder& decoder) {
   decoder.require_one_of({"CTAPOOL"});
   if (decoder.require_one_of({"TRY_ALLOC", "DEALLOC"}) == 0) decoder.predicate_result(0);
-  decoder.operand(OperandKind::integer);
+  decoder.step().op.mode = decoder.operand(OperandKind::integer).value;
   decoder.run_with(grant_registers, Flow::plain);
 }
 
