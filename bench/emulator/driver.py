@@ -1,4 +1,4 @@
-"""Builds the kernels of programs.py, and runs them on a GPU through the driver, without workbench."""
+"""Builds the kernels of programs.py, and runs them through the GPU's driver alone."""
 
 import ctypes
 import os

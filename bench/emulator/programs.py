@@ -1,11 +1,12 @@
 """Random PTX kernels with no race and nothing undefined, so every device must give the same bits.
 
-Each takes (out, in). A thread loads its registers from `in`, runs random statements, and stores them.
+Each takes (out, in). A thread loads its registers, runs random statements, and stores them.
 """
 
 import random
 import re
 import struct
+from collections.abc import Callable
 
 BLOCK, GRID = 64, 2
 THREADS = BLOCK * GRID
@@ -43,7 +44,8 @@ ARITHMETIC = [
     "<popc|clz>.b64 W, X;",
     "mov.b64 X, {W, W};",
     "mov.b64 {t, W}, X; xor.b32 W, W, t;",
-    "mov.u32 u, %ctaid.x; mad.lo.u32 u, u, u, <7|0x7fffffff>; shr.u32 u, u, <0|1>; xor.b32 W, W, u;",
+    "mov.u32 u, %ctaid.x; mad.lo.u32 u, u, u, <7|0x7fffffff>; "
+    "shr.u32 u, u, <0|1>; xor.b32 W, W, u;",
     "setp.<lt|le|eq|ne|gt|ge>.<u|s>32 P, W, w;",
     "setp.<lt|ge>.<and|or|xor>.<u|s>32 P, W, w, P;",
     "setp.<lt|ne|ge>.<u|s>64 P, X, x;",
@@ -65,11 +67,13 @@ ARITHMETIC = [
     "fma.rn.<f16x2|bf16x2> W, W, W, W;",
     "cvt.rn.<f16x2|bf16x2>.f32 W, W, W;",
     "and.b32 t, W, 1020; cvt.u64.u32 y, t; add.u64 y, y, in; ld.global.<u32|s8|u16|nc.u32> W, [y];",
-    "and.b32 t, W, 28; cvt.u64.u32 y, t; add.u64 y, y, array; <ld.local.u32 W, [y]|st.local.u32 [y], W>;",
+    "and.b32 t, W, 28; cvt.u64.u32 y, t; add.u64 y, y, array; "
+    "<ld.local.u32 W, [y]|st.local.u32 [y], W>;",
     "<ld.shared.u32 W, [slot]|st.shared.u32 [slot], W|atom.shared.<add|min>.u32 W, [slot], W>;",
     "atom.global.<add.u32|max.s32|xor.b32|exch.b32|inc.u32> W, [counter], W;",
     "cvt.u64.u32 y, slot; cvta.shared.u64 y, y; selp.b64 y, y, counter, P; "
-    "<ld.u32 W, [y]|st.u32 [y], W|isspacep.shared P, y|ld.shared.u32 W, [slot]; isspacep.global P, y>;",
+    "<ld.u32 W, [y]|st.u32 [y], W|isspacep.shared P, y|"
+    "ld.shared.u32 W, [slot]; isspacep.global P, y>;",
     "mov.b32 t, W; mov.b32 u, W; call (t), mix, (t, u); mov.b32 W, t;",
 ]
 
@@ -176,7 +180,7 @@ def program(seed: int) -> str:
 def inputs() -> bytes:
     """Random bits, small numbers and moderate floats. `out` starts with the same."""
     draw = random.Random(0)
-    kinds = [
+    kinds: list[Callable[[], bytes]] = [
         lambda: draw.randbytes(4),
         lambda: struct.pack("<i", draw.randint(-300, 300)),
         lambda: struct.pack("<f", draw.uniform(-9, 9)),

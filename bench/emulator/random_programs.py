@@ -1,4 +1,4 @@
-"""Runs random programs on an sm_90 GPU, and holds the emulator to the same bits, with no accusation.
+"""Runs random programs on an sm_90 GPU, and holds the emulator to its bits, with no accusation.
 
 Usage: random_programs.py WORKBENCH FOLDER COUNT     (needs ptxas on the PATH)
 """

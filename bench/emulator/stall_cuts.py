@@ -1,4 +1,4 @@
-"""Lowers one stall count in each of many random programs. Does `check` find those that break on a GPU?
+"""Lowers one stall count in each of many programs. Does `check` find those that break on a GPU?
 
 Usage: stall_cuts.py WORKBENCH FOLDER COUNT [FIRST_SEED]     (needs ptxas on the PATH)
 
@@ -74,7 +74,7 @@ def main() -> None:
         *(cut.stem for cut in cuts if outcomes[cut.name] != "right" and cut.name not in found),
     )
     print(
-        f"of the cuts that broke a result, {tally[True, True]} found and {tally[True, False]} missed"
+        f"of those that broke a result, {tally[True, True]} found and {tally[True, False]} missed"
     )
     print(f"of those that did not, {tally[False, True]} reported and {tally[False, False]} not")
 

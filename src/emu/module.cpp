@@ -181,11 +181,22 @@ void map_user_constants(Module& module, GlobalMemory& memory) {
   put(module.banks[0], module.architecture->at.constant_window, address);
 }
 
+// Unoptimised code puts the offset in a register first.
+bool reads_constant_by_register(const sass::Listing& listing, u32 offset_in_bank_0) {
+  const auto is_read = [&](const sass::Instruction& move, const sass::Instruction& load) {
+    return move.opcode == "MOV" && move.operands.back().kind == sass::OperandKind::integer &&
+           move.operands.back().value == offset_in_bank_0 && load.opcode == "LDC";
+  };
+  return std::ranges::adjacent_find(listing, is_read) != listing.end();
+}
+
 // ptxas counts the reserved bytes in a kernel's size, and builds its addresses after them, from
 // SR_CgaCtaId. Other assemblers start at 0, which the hardware allows.
 void lay_out_shared_memory(const cubin::Kernel& kernel, const sass::Listing& listing,
                            Module& module) {
-  const bool uses_scratch = reads_constant(listing, module.architecture->at.scratch_offset);
+  const bool uses_scratch =
+      reads_constant(listing, module.architecture->at.scratch_offset) ||
+      reads_constant_by_register(listing, module.architecture->at.scratch_offset);
   if (!module.architecture->reserves_first()) {
     module.static_shared_end = kernel.shared_bytes;
     module.scratch_bytes = uses_scratch ? reserved_shared_bytes : 0;

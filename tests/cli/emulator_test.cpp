@@ -16,6 +16,11 @@ TEST(Emulator, RunsOrdinaryCudaOptimised) { expect_user_kernels_pass("sm_90", "p
 
 TEST(Emulator, RunsOrdinaryCudaUnoptimised) { expect_user_kernels_pass("sm_120", "ptxas -O0"); }
 
+TEST(Emulator, RunsOrdinaryCudaForAmpere) {
+  for (const char* toolchain : {"ptxas -O3", "ptxas -O0"})
+    expect_user_kernels_pass("sm_80", toolchain);
+}
+
 // Bits 105 to 125 of each word become what ptxas 13.5 writes at -O0: no stall, barrier or wait.
 TEST(Emulator, CodeWithNoScheduleNeedsNoWaits) {
   run_cuda_tool({"ptxas", "-arch=sm_90", "-O0", source_path("kernels/shared/cp_async.ptx"), "-o",

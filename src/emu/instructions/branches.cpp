@@ -29,7 +29,10 @@ void jump_on_divergence(const Step& step, Warp& warp) {
   LaneMask members = source(step.op, warp.registers(), 0)[0];
   if ((step.op.mode & DivergenceTest::inverted_mask) != 0) members = ~members;
   const bool converged = (members & warp.live) == warp.executing;
-  if (converged == ((step.op.mode & DivergenceTest::if_converged) != 0)) jump(step, warp);
+  if (converged != ((step.op.mode & DivergenceTest::if_converged) != 0)) return;
+  // A guard that leaves lanes out counts as divergence, and then they too take the slow path.
+  if (!converged) warp.executing = warp.active;
+  jump(step, warp);
 }
 
 void jump_indirectly(const Step& step, Warp& warp) {
