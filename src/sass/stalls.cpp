@@ -1,6 +1,7 @@
 #include "sass/stalls.hpp"
 
 #include <fmt/core.h>
+#include <bit>
 
 #include <algorithm>
 #include <array>
