@@ -1,10 +1,10 @@
 #include "sass/stalls.hpp"
 
 #include <fmt/core.h>
-#include <bit>
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 namespace workbench::sass {
 namespace {

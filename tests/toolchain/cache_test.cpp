@@ -106,7 +106,7 @@ TEST(Cache, APtxasOnThePathThatNvccDoesNotRunLeavesItOn) {
   if (nvcc_is_a_script()) GTEST_SKIP() << "needs nvcc itself, not a script in its place";
   test::write_program("it's here/ptxas", "#!/bin/sh\nexit 1\n");
   const std::string folders = fs::absolute("it's here").string() + ":" + std::getenv("PATH");
-  const Variable variable("PATH", folders.c_str());
+  const Variable variable("PATH", folders);
   const Source source = source_file("k.cu", "#define VALUE 1\n" + std::string(kernel));
   EXPECT_FALSE(settled_build("nvcc", source).cubin.empty());
   EXPECT_TRUE(build_with("nvcc", source).cached);
