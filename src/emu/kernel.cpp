@@ -54,8 +54,7 @@ LoadedKernel load_kernel(const cubin::Cubin& cubin, const cubin::Kernel& kernel,
     if (hazard.kind == sass::HazardKind::short_stall)
       program.facts[hazard.place.offset / sass::instruction_bytes].short_stalls.push_back(
           {hazard.cause->offset / sass::instruction_bytes, hazard.message});
-  return {std::move(module), std::move(program), kernel.required_block, kernel.max_threads,
-          kernel.regs};
+  return {std::move(module), std::move(program), kernel.required_block, kernel.max_threads};
 }
 
 void check_launch(const LoadedKernel& kernel, const device::Launch& launch) {
@@ -76,7 +75,7 @@ void check_launch(const LoadedKernel& kernel, const device::Launch& launch) {
   const Module& module = kernel.module;
   const Architecture& architecture = *module.architecture;
   const u64 threads = (block.count() + 31) / 32 * 32;
-  const u64 registers = std::max((kernel.registers + 7) / 8 * 8, 8U) * threads;
+  const u64 registers = std::max(module.allotted_registers, 8U) * threads;
   refuse_unless(
       registers <= register_file,
       fmt::format("a block needs {} registers, and may have {}", registers, register_file));

@@ -9,7 +9,6 @@ struct LoadedKernel {
   Module module;
   Program program;
   std::optional<cubin::Shape> required_block, max_threads;
-  u32 registers;  // that a thread starts with
 };
 
 // Why code for that architecture cannot be emulated, or nothing.
