@@ -41,7 +41,21 @@ has_cuda_file() {
   return 1
 }
 
-install_build_packages() { apt_install "${build_packages[@]}"; }
+# The libraries in runtime/ are built against these, so that the compiler checks each signature.
+install_cuda_headers() {
+  [[ -f .tools/headers/13/nvidia/cu13/include/cupti.h ]] ||
+    pip_install .tools/headers/13 --no-deps nvidia-cuda-runtime==13.0.96 nvidia-cuda-crt==13.0.88 \
+      nvidia-cuda-cupti==13.0.85
+  # CUDA 12 keeps crt/ in nvcc's wheel.
+  [[ -f .tools/headers/12/nvidia/cuda_nvcc/include/crt/host_defines.h ]] ||
+    pip_install .tools/headers/12 --no-deps nvidia-cuda-runtime-cu12==12.9.79 \
+      nvidia-cuda-nvcc-cu12==12.9.86
+}
+
+install_build_packages() {
+  apt_install "${build_packages[@]}"
+  install_cuda_headers
+}
 
 install_cuda_tools() {
   local wheels=()
