@@ -1,0 +1,208 @@
+#include "driver/memory.hpp"
+#include "driver/module.hpp"
+#include "driver/stream.hpp"
+
+namespace workbench::driver {
+namespace {
+
+// The server refused the thread's latest launch, and the program has not been told.
+thread_local bool has_unseen_refusal = false;
+thread_local bool is_result_dropped = false;
+
+void note_error_seen() {
+  if (std::exchange(has_unseen_refusal, false)) ask(Request::error_seen);
+}
+
+ByteSpan buffer_in(void** extra) {
+  const void* buffer = nullptr;
+  size_t size = 0;
+  for (; extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
+    if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER) {
+      buffer = extra[1];
+    } else {
+      require(extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE);
+      size = at(static_cast<size_t*>(extra[1]));
+    }
+  }
+  return array_at(static_cast<const u8*>(buffer), size);
+}
+
+bool points_into(const Bytes& arguments, const exec::Allocation& allocation) {
+  for (size_t offset = 0; offset + sizeof(u64) <= arguments.size(); offset += sizeof(u64)) {
+    u64 word = 0;
+    std::memcpy(&word, &arguments[offset], sizeof word);
+    if (word - allocation.address < allocation.size) return true;
+  }
+  return false;
+}
+
+// The registered memory that a kernel may touch. Most is registered only to speed up copies.
+std::vector<const Block*> reachable_blocks(const Bytes& arguments) {
+  std::vector<const Block*> blocks;
+  for (const auto& [address, block] : registered_blocks())
+    if (block.has_device_pointer || points_into(arguments, block.allocation))
+      blocks.push_back(&block);
+  return blocks;
+}
+
+void launch(const CUlaunchConfig& config, CUfunction function, void** arguments, void** extra) {
+  has_unseen_refusal = false;
+  CUgraphNodeParams params = node_params(CU_GRAPH_NODE_TYPE_KERNEL);
+  params.kernel = {
+      function,         config.gridDimX,  config.gridDimY,       config.gridDimZ, config.blockDimX,
+      config.blockDimY, config.blockDimZ, config.sharedMemBytes, arguments,       extra};
+  Work work = make_work(params);
+  work.attributes = attributes_of(config);
+  submit(config.hStream, work);
+  for (const CUlaunchAttribute& attribute : work.attributes) {
+    if (attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT)
+      record_event(attribute.value.programmaticEvent.event, config.hStream);
+    if (attribute.id == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT)
+      record_event(attribute.value.launchCompletionEvent.event, config.hStream);
+  }
+}
+
+}  // namespace
+
+CUlaunchAttributeValue get_attribute(const Attributes& attributes, CUlaunchAttributeID id) {
+  for (const CUlaunchAttribute& attribute : attributes)
+    if (attribute.id == id) return attribute.value;
+  return {};
+}
+
+// But for clusters, cooperation and events, those that are accepted cannot change a result.
+void set_attribute(Attributes& attributes, CUlaunchAttributeID id,
+                   const CUlaunchAttributeValue& value) {
+  if (id > CU_LAUNCH_ATTRIBUTE_NVLINK_UTIL_CENTRIC_SCHEDULING)
+    lack(("attribute " + std::to_string(id)).c_str());
+  if (id == CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE &&
+      value.deviceUpdatableKernelNode.deviceUpdatable != 0)
+    lack("a node that the device can update");
+  std::erase_if(attributes, [&](const CUlaunchAttribute& old) { return old.id == id; });
+  attributes.push_back({.id = id, .value = value});
+}
+
+Attributes attributes_of(const CUlaunchConfig& config) {
+  Attributes attributes;
+  for (const CUlaunchAttribute& attribute : array_at(config.attrs, config.numAttrs))
+    set_attribute(attributes, attribute.id, attribute.value);
+  return attributes;
+}
+
+std::optional<exec::Shape> cluster_of(const Attributes& attributes) {
+  const auto [x, y, z] =
+      get_attribute(attributes, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim;
+  if (x == 0 && y == 0 && z == 0) return std::nullopt;
+  return exec::Shape{x, y, z};
+}
+
+Bytes pack_arguments(const CUDA_KERNEL_NODE_PARAMS_v3& kernel) {
+  const auto& parameters = load_kernel(kernel.func).parameters;
+  u32 size = 0;
+  for (const exec::Parameter& parameter : parameters)
+    size = std::max(size, parameter.offset + parameter.size);
+  if (size == 0) return {};
+  require((kernel.kernelParams == nullptr) != (kernel.extra == nullptr));
+  if (kernel.extra != nullptr) {
+    const ByteSpan buffer = buffer_in(kernel.extra);
+    require(buffer.size() >= size);
+    return {buffer.begin(), buffer.begin() + size};
+  }
+  Bytes bytes(size);
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    require(kernel.kernelParams[i] != nullptr);
+    std::memcpy(bytes.data() + parameters[i].offset, kernel.kernelParams[i], parameters[i].size);
+  }
+  return bytes;
+}
+
+void run_kernel(const Work& work) {
+  const CUDA_KERNEL_NODE_PARAMS_v3& given = work.params.kernel;
+  const Kernel::Loaded& kernel = load_kernel(given.func);
+  const auto cluster = cluster_of(work.attributes);
+  const exec::Launch request = {
+      .function = kernel.id,
+      .grid = {given.gridDimX, given.gridDimY, given.gridDimZ},
+      .block = {given.blockDimX, given.blockDimY, given.blockDimZ},
+      .shared_bytes = given.sharedMemBytes,
+      .most_shared_bytes = kernel.most_dynamic_shared_bytes,
+      .cluster = cluster ? cluster : required_cluster(kernel),
+      .allows_large_clusters = kernel.allows_large_clusters,
+      .is_cooperative =
+          get_attribute(work.attributes, CU_LAUNCH_ATTRIBUTE_COOPERATIVE).cooperative != 0};
+
+  const std::vector<const Block*> mirrored = reachable_blocks(work.arguments);
+  const exec::Call call = {.name = mirrored.empty() ? "" : call_name()};
+  for (const Block* block : mirrored) {
+    const exec::Allocation& host = block->allocation;
+    upload(call, host.address, reinterpret_cast<void*>(host.address), host.size);
+  }
+  try {
+    ask(Request::launch, request, work.arguments);
+  } catch (const Failure&) {
+    has_unseen_refusal = runtime::sticky_error() == CUDA_SUCCESS;
+    if (!is_result_dropped) note_error_seen();
+    throw;
+  }
+  if (runtime::sticky_error() != CUDA_SUCCESS) return;
+  for (const Block* block : mirrored) {
+    const exec::Allocation& host = block->allocation;
+    if ((block->flags & CU_MEMHOSTREGISTER_READ_ONLY) == 0)
+      download(call, reinterpret_cast<void*>(host.address), host.address, host.size);
+  }
+}
+
+}  // namespace workbench::driver
+
+using namespace workbench;
+using namespace workbench::driver;
+
+CUresult runtime::launch_unchecked(const CUlaunchConfig* config, CUfunction function,
+                                   void** arguments) {
+  is_result_dropped = true;
+  const CUresult status = cuLaunchKernelEx(config, function, arguments, nullptr);
+  is_result_dropped = false;
+  return status;
+}
+
+void runtime::report_error_seen() {
+  if (has_unseen_refusal) at_any_time(&note_error_seen);
+}
+
+extern "C" {
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** arguments,
+                          void** extra) {
+  return with_context([&] { launch(at(config), function, arguments, extra); });
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                        unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                        CUstream stream, void** arguments, void** extra) {
+  return with_context([&] {
+    launch({grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, stream}, function,
+           arguments, extra);
+  });
+}
+
+CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned grid_y,
+                                   unsigned grid_z, unsigned block_x, unsigned block_y,
+                                   unsigned block_z, unsigned shared_bytes, CUstream stream,
+                                   void** arguments) {
+  return with_context([&] {
+    CUlaunchAttribute attribute = {.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE};
+    attribute.value.cooperative = 1;
+    launch({grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, stream, &attribute, 1},
+           function, arguments, nullptr);
+  });
+}
+
+CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void* data) {
+  return with_context([&] {
+    CUgraphNodeParams params = node_params(CU_GRAPH_NODE_TYPE_HOST);
+    params.host = {function, data};
+    submit(stream, make_work(params));
+  });
+}
+
+}  // extern "C"
