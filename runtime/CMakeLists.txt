@@ -44,10 +44,14 @@ function(add_cuda_api target file_name folder include)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_runtime_library(${target} ${file_name} ${sources} ${generated}/stubs.cpp)
   target_include_directories(${target} SYSTEM PRIVATE ${include} ${ARGN} ${generated})
-  # Deprecated functions are implemented too.
-  target_compile_options(${target} PRIVATE -Wno-deprecated-declarations)
-  # A misspelt function would leave its stub in place.
-  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -Wmissing-declarations)
+  # Deprecated functions are implemented too, and a misspelt one would leave its stub in place.
+  target_compile_options(${target} PRIVATE -Wno-deprecated-declarations -Wmissing-declarations)
+  # CUDA's headers take most of the time, so they are read once. clang-tidy needs each file alone.
+  if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  endif()
+  set_source_files_properties(${generated}/stubs.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                              COMPILE_OPTIONS -Wno-missing-declarations)
   target_link_options(${target} PRIVATE ${generated}/aliases.ld)
   set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${generated}/aliases.ld)
 endfunction()
@@ -62,6 +66,8 @@ endif()
 
 add_cuda_api(cuda_driver libcuda.so.1 driver ${CUDA_13_INCLUDE})
 target_sources(cuda_driver PRIVATE ${repository}/src/device/tensor_map.cpp)
+set_source_files_properties(driver/older.cpp ${repository}/src/device/tensor_map.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_cuda_api(cudart_13 libcudart.so.13 cudart ${CUDA_13_INCLUDE})
 target_link_libraries(cudart_13 PRIVATE cuda_driver)

@@ -3,7 +3,7 @@
 namespace workbench::cudart {
 namespace {
 
-int attribute(cudaDeviceAttr which) {
+int device_attribute(cudaDeviceAttr which) {
   int value = 0;
   cuDeviceGetAttribute(&value, convert<CUdevice_attribute>(which), 0);
   return value;
@@ -17,59 +17,60 @@ CUresult get_properties(cudaDeviceProp* properties, int ordinal) {
     return status;
   cuDeviceGetUuid_v2(&device.uuid, ordinal);
   cuDeviceTotalMem(&device.totalGlobalMem, ordinal);
-  device.sharedMemPerBlock = attribute(cudaDevAttrMaxSharedMemoryPerBlock);
-  device.regsPerBlock = attribute(cudaDevAttrMaxRegistersPerBlock);
-  device.warpSize = attribute(cudaDevAttrWarpSize);
-  device.memPitch = attribute(cudaDevAttrMaxPitch);
-  device.maxThreadsPerBlock = attribute(cudaDevAttrMaxThreadsPerBlock);
-  device.maxThreadsDim[0] = attribute(cudaDevAttrMaxBlockDimX);
-  device.maxThreadsDim[1] = attribute(cudaDevAttrMaxBlockDimY);
-  device.maxThreadsDim[2] = attribute(cudaDevAttrMaxBlockDimZ);
-  device.maxGridSize[0] = attribute(cudaDevAttrMaxGridDimX);
-  device.maxGridSize[1] = attribute(cudaDevAttrMaxGridDimY);
-  device.maxGridSize[2] = attribute(cudaDevAttrMaxGridDimZ);
-  device.totalConstMem = attribute(cudaDevAttrTotalConstantMemory);
-  device.major = attribute(cudaDevAttrComputeCapabilityMajor);
-  device.minor = attribute(cudaDevAttrComputeCapabilityMinor);
-  device.textureAlignment = attribute(cudaDevAttrTextureAlignment);
-  device.texturePitchAlignment = attribute(cudaDevAttrTexturePitchAlignment);
-  device.surfaceAlignment = attribute(cudaDevAttrSurfaceAlignment);
-  device.multiProcessorCount = attribute(cudaDevAttrMultiProcessorCount);
-  device.canMapHostMemory = attribute(cudaDevAttrCanMapHostMemory);
-  device.concurrentKernels = attribute(cudaDevAttrConcurrentKernels);
-  device.asyncEngineCount = attribute(cudaDevAttrAsyncEngineCount);
-  device.unifiedAddressing = attribute(cudaDevAttrUnifiedAddressing);
-  device.memoryBusWidth = attribute(cudaDevAttrGlobalMemoryBusWidth);
-  device.l2CacheSize = attribute(cudaDevAttrL2CacheSize);
-  device.persistingL2CacheMaxSize = attribute(cudaDevAttrMaxPersistingL2CacheSize);
-  device.maxThreadsPerMultiProcessor = attribute(cudaDevAttrMaxThreadsPerMultiProcessor);
-  device.streamPrioritiesSupported = attribute(cudaDevAttrStreamPrioritiesSupported);
-  device.globalL1CacheSupported = attribute(cudaDevAttrGlobalL1CacheSupported);
-  device.localL1CacheSupported = attribute(cudaDevAttrLocalL1CacheSupported);
-  device.sharedMemPerMultiprocessor = attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor);
-  device.regsPerMultiprocessor = attribute(cudaDevAttrMaxRegistersPerMultiprocessor);
-  device.managedMemory = attribute(cudaDevAttrManagedMemory);
-  device.concurrentManagedAccess = attribute(cudaDevAttrConcurrentManagedAccess);
-  device.computePreemptionSupported = attribute(cudaDevAttrComputePreemptionSupported);
+  device.sharedMemPerBlock = device_attribute(cudaDevAttrMaxSharedMemoryPerBlock);
+  device.regsPerBlock = device_attribute(cudaDevAttrMaxRegistersPerBlock);
+  device.warpSize = device_attribute(cudaDevAttrWarpSize);
+  device.memPitch = device_attribute(cudaDevAttrMaxPitch);
+  device.maxThreadsPerBlock = device_attribute(cudaDevAttrMaxThreadsPerBlock);
+  device.maxThreadsDim[0] = device_attribute(cudaDevAttrMaxBlockDimX);
+  device.maxThreadsDim[1] = device_attribute(cudaDevAttrMaxBlockDimY);
+  device.maxThreadsDim[2] = device_attribute(cudaDevAttrMaxBlockDimZ);
+  device.maxGridSize[0] = device_attribute(cudaDevAttrMaxGridDimX);
+  device.maxGridSize[1] = device_attribute(cudaDevAttrMaxGridDimY);
+  device.maxGridSize[2] = device_attribute(cudaDevAttrMaxGridDimZ);
+  device.totalConstMem = device_attribute(cudaDevAttrTotalConstantMemory);
+  device.major = device_attribute(cudaDevAttrComputeCapabilityMajor);
+  device.minor = device_attribute(cudaDevAttrComputeCapabilityMinor);
+  device.textureAlignment = device_attribute(cudaDevAttrTextureAlignment);
+  device.texturePitchAlignment = device_attribute(cudaDevAttrTexturePitchAlignment);
+  device.surfaceAlignment = device_attribute(cudaDevAttrSurfaceAlignment);
+  device.multiProcessorCount = device_attribute(cudaDevAttrMultiProcessorCount);
+  device.canMapHostMemory = device_attribute(cudaDevAttrCanMapHostMemory);
+  device.concurrentKernels = device_attribute(cudaDevAttrConcurrentKernels);
+  device.asyncEngineCount = device_attribute(cudaDevAttrAsyncEngineCount);
+  device.unifiedAddressing = device_attribute(cudaDevAttrUnifiedAddressing);
+  device.memoryBusWidth = device_attribute(cudaDevAttrGlobalMemoryBusWidth);
+  device.l2CacheSize = device_attribute(cudaDevAttrL2CacheSize);
+  device.persistingL2CacheMaxSize = device_attribute(cudaDevAttrMaxPersistingL2CacheSize);
+  device.maxThreadsPerMultiProcessor = device_attribute(cudaDevAttrMaxThreadsPerMultiProcessor);
+  device.streamPrioritiesSupported = device_attribute(cudaDevAttrStreamPrioritiesSupported);
+  device.globalL1CacheSupported = device_attribute(cudaDevAttrGlobalL1CacheSupported);
+  device.localL1CacheSupported = device_attribute(cudaDevAttrLocalL1CacheSupported);
+  device.sharedMemPerMultiprocessor = device_attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor);
+  device.regsPerMultiprocessor = device_attribute(cudaDevAttrMaxRegistersPerMultiprocessor);
+  device.managedMemory = device_attribute(cudaDevAttrManagedMemory);
+  device.concurrentManagedAccess = device_attribute(cudaDevAttrConcurrentManagedAccess);
+  device.computePreemptionSupported = device_attribute(cudaDevAttrComputePreemptionSupported);
   device.canUseHostPointerForRegisteredMem =
-      attribute(cudaDevAttrCanUseHostPointerForRegisteredMem);
-  device.cooperativeLaunch = attribute(cudaDevAttrCooperativeLaunch);
-  device.sharedMemPerBlockOptin = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
-  device.maxBlocksPerMultiProcessor = attribute(cudaDevAttrMaxBlocksPerMultiprocessor);
-  device.accessPolicyMaxWindowSize = attribute(cudaDevAttrMaxAccessPolicyWindowSize);
-  device.reservedSharedMemPerBlock = attribute(cudaDevAttrReservedSharedMemoryPerBlock);
-  device.hostRegisterSupported = attribute(cudaDevAttrHostRegisterSupported);
-  device.hostRegisterReadOnlySupported = attribute(cudaDevAttrHostRegisterReadOnlySupported);
-  device.memoryPoolsSupported = attribute(cudaDevAttrMemoryPoolsSupported);
-  device.clusterLaunch = attribute(cudaDevAttrClusterLaunch);
+      device_attribute(cudaDevAttrCanUseHostPointerForRegisteredMem);
+  device.cooperativeLaunch = device_attribute(cudaDevAttrCooperativeLaunch);
+  device.sharedMemPerBlockOptin = device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
+  device.maxBlocksPerMultiProcessor = device_attribute(cudaDevAttrMaxBlocksPerMultiprocessor);
+  device.accessPolicyMaxWindowSize = device_attribute(cudaDevAttrMaxAccessPolicyWindowSize);
+  device.reservedSharedMemPerBlock = device_attribute(cudaDevAttrReservedSharedMemoryPerBlock);
+  device.hostRegisterSupported = device_attribute(cudaDevAttrHostRegisterSupported);
+  device.hostRegisterReadOnlySupported = device_attribute(cudaDevAttrHostRegisterReadOnlySupported);
+  device.memoryPoolsSupported = device_attribute(cudaDevAttrMemoryPoolsSupported);
+  device.clusterLaunch = device_attribute(cudaDevAttrClusterLaunch);
 #if CUDART_VERSION >= 13000
-  device.deviceNumaId = attribute(cudaDevAttrNumaId);
-  device.hostNumaId = attribute(cudaDevAttrHostNumaId);
+  device.deviceNumaId = device_attribute(cudaDevAttrNumaId);
+  device.hostNumaId = device_attribute(cudaDevAttrHostNumaId);
 #else
-  device.clockRate = attribute(cudaDevAttrClockRate);
-  device.memoryClockRate = attribute(cudaDevAttrMemoryClockRate);
-  device.deviceOverlap = attribute(cudaDevAttrGpuOverlap);
-  device.singleToDoublePrecisionPerfRatio = attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio);
+  device.clockRate = device_attribute(cudaDevAttrClockRate);
+  device.memoryClockRate = device_attribute(cudaDevAttrMemoryClockRate);
+  device.deviceOverlap = device_attribute(cudaDevAttrGpuOverlap);
+  device.singleToDoublePrecisionPerfRatio =
+      device_attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio);
 #endif
   *properties = device;
   return CUDA_SUCCESS;

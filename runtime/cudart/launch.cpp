@@ -117,6 +117,8 @@ void __cudaRegisterManagedVar(void** module, void** host_pointer, char*, const c
   runtime::register_managed_variable(module_of(module), host_pointer, name);
 }
 
+cudaError_t __cudaGetProcAddress() { return Api()(runtime::report_lack, nullptr); }
+
 void __cudaRegisterHostVar() { Api()(runtime::report_lack, nullptr); }
 
 void __cudaRegisterUnifiedTable() { Api()(runtime::report_lack, nullptr); }

@@ -13,7 +13,7 @@ CUresult allocate_box(cudaPitchedPtr* box, cudaExtent extent) {
   return cuMemAllocPitch(convert<CUdeviceptr*>(&box->ptr), &box->pitch, extent.width, rows, 4);
 }
 
-CUresult get_attributes(cudaPointerAttributes* attributes, CUdeviceptr address) {
+CUresult get_pointer_attributes(cudaPointerAttributes* attributes, CUdeviceptr address) {
   if (attributes == nullptr) return CUDA_ERROR_INVALID_VALUE;
   *attributes = {};
   unsigned is_managed = 0;
@@ -87,7 +87,7 @@ cudaError_t cudaHostGetFlags(unsigned* flags, void* pointer) {
 cudaError_t cudaMemGetInfo(size_t* free, size_t* total) { return Api()(cuMemGetInfo, free, total); }
 
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer) {
-  return Api()(get_attributes, attributes, pointer);
+  return Api()(get_pointer_attributes, attributes, pointer);
 }
 
 cudaError_t cudaGetSymbolAddress(void** pointer, const void* symbol) {

@@ -22,7 +22,7 @@ namespace {
 using Captures = std::vector<Capture*>;
 
 thread_local CUstreamCaptureMode thread_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
-u64 last_id = 0;
+u64 last_capture_id = 0;
 
 void extend(Frontier& frontier, std::span<const CUgraphNode> nodes) {
   for (CUgraphNode node : nodes)
@@ -44,7 +44,7 @@ void begin(CUstream handle, CUgraph graph, std::span<const CUgraphNode> dependen
   require(!is_legacy(stream), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
   require(!stream.capture, CUDA_ERROR_ILLEGAL_STATE);
   stream.capture =
-      std::make_shared<Capture>(Capture{.id = ++last_id,
+      std::make_shared<Capture>(Capture{.id = ++last_capture_id,
                                         .graph = graph != nullptr ? graph : handle_of(*new Graph),
                                         .owns_graph = graph == nullptr,
                                         .mode = mode,

@@ -35,7 +35,7 @@ struct ContextStack {
   void pop() { depth -= depth > 0 ? 1 : 0; }
 };
 
-thread_local ContextStack stack;
+thread_local ContextStack contexts;
 u32 primary_users = 0, active_contexts = 0;
 bool runtime_uses_primary = false;
 
@@ -79,16 +79,16 @@ unsigned checked_flags(unsigned flags) {
 
 CUcontext current_context() {
   if (caller().is_runtime) {
-    if (stack.top() == nullptr) stack.push(handle_of(primary()));
-    if (stack.top() == handle_of(primary())) {
+    if (contexts.top() == nullptr) contexts.push(handle_of(primary()));
+    if (contexts.top() == handle_of(primary())) {
       runtime_uses_primary = true;
       activate(primary());
     }
   }
-  require(stack.top() != nullptr, CUDA_ERROR_INVALID_CONTEXT);
-  const auto* context = try_find<Context>(stack.top());
+  require(contexts.top() != nullptr, CUDA_ERROR_INVALID_CONTEXT);
+  const auto* context = try_find<Context>(contexts.top());
   require(context != nullptr && context->is_active, CUDA_ERROR_CONTEXT_IS_DESTROYED);
-  return stack.top();
+  return contexts.top();
 }
 
 }  // namespace workbench::driver
@@ -97,8 +97,8 @@ using namespace workbench::driver;
 
 CUresult workbench::runtime::use_primary_context() {
   return with_device([] {
-    stack.pop();
-    stack.push(handle_of(primary()));
+    contexts.pop();
+    contexts.push(handle_of(primary()));
     current_context();
   });
 }
@@ -154,7 +154,7 @@ CUresult cuCtxCreate(CUcontext* handle, CUctxCreateParams* options, unsigned fla
       lack("execution affinity or graphics");
     auto& context = *new Context;
     context.settings.flags = flags;
-    stack.push(at(handle) = handle_of(context));
+    contexts.push(at(handle) = handle_of(context));
     activate(context);
   });
 }
@@ -164,7 +164,7 @@ CUresult cuCtxDestroy(CUcontext handle) {
     require(handle != nullptr);
     Context& context = find_context(handle);
     require(&context != &primary(), CUDA_ERROR_INVALID_CONTEXT);
-    if (stack.top() == handle) stack.pop();
+    if (contexts.top() == handle) contexts.pop();
     deactivate(context);
     delete &context;
   });
@@ -173,28 +173,28 @@ CUresult cuCtxDestroy(CUcontext handle) {
 CUresult cuCtxPushCurrent(CUcontext context) {
   return with_device([&] {
     require(context != nullptr);
-    stack.push(handle_of(find_context(context)));
+    contexts.push(handle_of(find_context(context)));
   });
 }
 
 CUresult cuCtxPopCurrent(CUcontext* context) {
   return with_device([&] {
-    require(stack.top() != nullptr, CUDA_ERROR_INVALID_CONTEXT);
-    set_if_wanted(context, stack.top());
-    stack.pop();
+    require(contexts.top() != nullptr, CUDA_ERROR_INVALID_CONTEXT);
+    set_if_wanted(context, contexts.top());
+    contexts.pop();
   });
 }
 
 CUresult cuCtxSetCurrent(CUcontext context) {
   return with_device([&] {
     if (context != nullptr) find_context(context);
-    stack.pop();
-    if (context != nullptr) stack.push(context);
+    contexts.pop();
+    if (context != nullptr) contexts.push(context);
   });
 }
 
 CUresult cuCtxGetCurrent(CUcontext* context) {
-  return with_device([&] { at(context) = stack.top(); });
+  return with_device([&] { at(context) = contexts.top(); });
 }
 
 CUresult cuCtxGetDevice_v2(CUdevice* device, CUcontext context) {

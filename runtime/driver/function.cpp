@@ -8,7 +8,7 @@
 namespace workbench::driver {
 namespace {
 
-int get_attribute(const Kernel::Loaded& kernel, CUfunction_attribute attribute) {
+int get_function_attribute(const Kernel::Loaded& kernel, CUfunction_attribute attribute) {
   switch (attribute) {
     case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: return kernel.most_threads;
     case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES: return kernel.shared_bytes;
@@ -33,7 +33,7 @@ int get_attribute(const Kernel::Loaded& kernel, CUfunction_attribute attribute) 
   }
 }
 
-void set_attribute(Kernel::Loaded& kernel, CUfunction_attribute attribute, int value) {
+void set_function_attribute(Kernel::Loaded& kernel, CUfunction_attribute attribute, int value) {
   switch (attribute) {
     case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
       require(value >= 0 &&
@@ -130,11 +130,12 @@ using namespace workbench::driver;
 extern "C" {
 
 CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction function) {
-  return with_context([&] { at(value) = get_attribute(load_kernel(function), attribute); });
+  return with_context(
+      [&] { at(value) = get_function_attribute(load_kernel(function), attribute); });
 }
 
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
-  return with_context([&] { set_attribute(load_kernel(function), attribute, value); });
+  return with_context([&] { set_function_attribute(load_kernel(function), attribute, value); });
 }
 
 CUresult cuFuncSetCacheConfig(CUfunction function, CUfunc_cache) {
@@ -181,7 +182,7 @@ CUresult cuKernelGetAttribute(int* value, CUfunction_attribute attribute, CUkern
                               CUdevice device) {
   return with_device([&] {
     check_device(device);
-    at(value) = get_attribute(load_kernel(kernel), attribute);
+    at(value) = get_function_attribute(load_kernel(kernel), attribute);
   });
 }
 
@@ -189,7 +190,7 @@ CUresult cuKernelSetAttribute(CUfunction_attribute attribute, int value, CUkerne
                               CUdevice device) {
   return with_device([&] {
     check_device(device);
-    set_attribute(load_kernel(kernel), attribute, value);
+    set_function_attribute(load_kernel(kernel), attribute, value);
   });
 }
 

@@ -17,7 +17,7 @@ struct Executable : Object {
   u64 flags = 0;
 };
 
-struct Link {
+struct Arc {
   Node *from, *to;
   CUgraphEdgeData data;
 };
@@ -42,34 +42,34 @@ size_t remove_edge(const Node& from, Node& to) {
   return std::erase_if(to.dependencies, [&](const Node::Edge& edge) { return edge.from == &from; });
 }
 
-std::vector<Link> links_of(const Graph& graph) {
-  std::vector<Link> links;
+std::vector<Arc> arcs_of(const Graph& graph) {
+  std::vector<Arc> arcs;
   for (const auto& node : graph.nodes)
     for (const Node::Edge& edge : node->dependencies)
-      links.push_back({edge.from, node.get(), edge.data});
-  return links;
+      arcs.push_back({edge.from, node.get(), edge.data});
+  return arcs;
 }
 
 // A query gives the count if it has no array to fill. Else it fills that, with nulls at the end.
-void give_links(const std::vector<Link>& links, CUgraphNode* from, CUgraphNode* to,
-                CUgraphEdgeData* edges, size_t* count) {
+void give_arcs(const std::vector<Arc>& arcs, CUgraphNode* from, CUgraphNode* to,
+               CUgraphEdgeData* edges, size_t* count) {
   const size_t room = from != nullptr || to != nullptr ? at(count) : 0;
   for (size_t i = 0; i < room; ++i) {
-    const Link link = i < links.size() ? links[i] : Link{};
-    if (from != nullptr) from[i] = link.from != nullptr ? handle_of(*link.from) : nullptr;
-    if (to != nullptr) to[i] = link.to != nullptr ? handle_of(*link.to) : nullptr;
-    if (edges != nullptr) edges[i] = link.data;
-    require(edges != nullptr || (link.data.type == 0 && link.data.from_port == 0),
+    const Arc arc = i < arcs.size() ? arcs[i] : Arc{};
+    if (from != nullptr) from[i] = arc.from != nullptr ? handle_of(*arc.from) : nullptr;
+    if (to != nullptr) to[i] = arc.to != nullptr ? handle_of(*arc.to) : nullptr;
+    if (edges != nullptr) edges[i] = arc.data;
+    require(edges != nullptr || (arc.data.type == 0 && arc.data.from_port == 0),
             CUDA_ERROR_LOSSY_QUERY);
   }
-  at(count) = from != nullptr || to != nullptr ? std::min(room, links.size()) : links.size();
+  at(count) = from != nullptr || to != nullptr ? std::min(room, arcs.size()) : arcs.size();
 }
 
 void give_nodes(CUgraph graph, bool only_roots, CUgraphNode* nodes, size_t* count) {
-  std::vector<Link> links;
+  std::vector<Arc> arcs;
   for (const auto& node : find_graph(graph).nodes)
-    if (!only_roots || node->dependencies.empty()) links.push_back({.to = node.get()});
-  give_links(links, nullptr, nodes, nullptr, count);
+    if (!only_roots || node->dependencies.empty()) arcs.push_back({.to = node.get()});
+  give_arcs(arcs, nullptr, nodes, nullptr, count);
 }
 
 // Appends the enabled work in an order that keeps the dependencies, and else that of creation.
@@ -176,8 +176,8 @@ std::unique_ptr<Graph> clone(const Graph& graph) {
     }
     twins[node.get()] = &twin;
   }
-  for (const Link& link : links_of(graph))
-    twins[link.to]->dependencies.push_back({twins[link.from], link.data});
+  for (const Arc& arc : arcs_of(graph))
+    twins[arc.to]->dependencies.push_back({twins[arc.from], arc.data});
   return copy;
 }
 
@@ -265,16 +265,16 @@ CUresult cuGraphGetRootNodes(CUgraph graph, CUgraphNode* nodes, size_t* count) {
 
 CUresult cuGraphGetEdges(CUgraph graph, CUgraphNode* from, CUgraphNode* to, CUgraphEdgeData* edges,
                          size_t* count) {
-  return with_device([&] { give_links(links_of(find_graph(graph)), from, to, edges, count); });
+  return with_device([&] { give_arcs(arcs_of(find_graph(graph)), from, to, edges, count); });
 }
 
 CUresult cuGraphNodeGetDependencies(CUgraphNode handle, CUgraphNode* nodes, CUgraphEdgeData* edges,
                                     size_t* count) {
   return with_device([&] {
-    std::vector<Link> links;
+    std::vector<Arc> arcs;
     for (const Node::Edge& edge : find_node(handle).dependencies)
-      links.push_back({.from = edge.from, .data = edge.data});
-    give_links(links, nodes, nullptr, edges, count);
+      arcs.push_back({.from = edge.from, .data = edge.data});
+    give_arcs(arcs, nodes, nullptr, edges, count);
   });
 }
 
@@ -282,9 +282,9 @@ CUresult cuGraphNodeGetDependentNodes(CUgraphNode handle, CUgraphNode* nodes,
                                       CUgraphEdgeData* edges, size_t* count) {
   return with_device([&] {
     const Node& node = find_node(handle);
-    std::vector<Link> links = links_of(*node.graph);
-    std::erase_if(links, [&](const Link& link) { return link.from != &node; });
-    give_links(links, nullptr, nodes, edges, count);
+    std::vector<Arc> arcs = arcs_of(*node.graph);
+    std::erase_if(arcs, [&](const Arc& arc) { return arc.from != &node; });
+    give_arcs(arcs, nullptr, nodes, edges, count);
   });
 }
 

@@ -70,8 +70,8 @@ void put(void* target, T value) {
 }
 
 // Memory that CUDA does not know has zeros for attributes.
-void get_attribute(void* value, CUpointer_attribute attribute, u64 address,
-                   const std::optional<exec::Allocation>& found) {
+void get_pointer_attribute(void* value, CUpointer_attribute attribute, u64 address,
+                           const std::optional<exec::Allocation>& found) {
   const exec::Allocation allocation = found.value_or(exec::Allocation{});
   const Block none;
   Block* block = block_at(address);
@@ -260,7 +260,7 @@ CUresult cuPointerGetAttribute(void* value, CUpointer_attribute attribute, CUdev
     const auto found = describe(address);
     require(found.has_value());
     require(attribute != CU_POINTER_ATTRIBUTE_HOST_POINTER || found->kind != MemoryKind::device);
-    get_attribute(value, attribute, address, found);
+    get_pointer_attribute(value, attribute, address, found);
   });
 }
 
@@ -269,7 +269,8 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes,
   return with_device([&] {
     require(attributes != nullptr && values != nullptr);
     const auto found = describe(address);
-    for (unsigned i = 0; i < count; ++i) get_attribute(values[i], attributes[i], address, found);
+    for (unsigned i = 0; i < count; ++i)
+      get_pointer_attribute(values[i], attributes[i], address, found);
   });
 }
 

@@ -6,8 +6,8 @@
 namespace workbench::driver {
 namespace {
 
-constexpr CUgraphNodeType record = CU_GRAPH_NODE_TYPE_EVENT_RECORD,
-                          wait = CU_GRAPH_NODE_TYPE_WAIT_EVENT;
+constexpr CUgraphNodeType record_node = CU_GRAPH_NODE_TYPE_EVENT_RECORD,
+                          wait_node = CU_GRAPH_NODE_TYPE_WAIT_EVENT;
 
 CUgraphNodeParams params_of(const CUDA_KERNEL_NODE_PARAMS* given) {
   CUgraphNodeParams params = node_params(CU_GRAPH_NODE_TYPE_KERNEL);
@@ -286,37 +286,40 @@ CUresult cuGraphAddEmptyNode(CUgraphNode* node, CUgraph graph, const CUgraphNode
 
 CUresult cuGraphAddEventRecordNode(CUgraphNode* node, CUgraph graph,
                                    const CUgraphNode* dependencies, size_t count, CUevent event) {
-  return with_context([&] { add(node, graph, dependencies, count, node_params(record, event)); });
+  return with_context(
+      [&] { add(node, graph, dependencies, count, node_params(record_node, event)); });
 }
 
 CUresult cuGraphEventRecordNodeSetEvent(CUgraphNode node, CUevent event) {
-  return with_context([&] { set(find_node(node), node_params(record, event)); });
+  return with_context([&] { set(find_node(node), node_params(record_node, event)); });
 }
 
 CUresult cuGraphExecEventRecordNodeSetEvent(CUgraphExec executable, CUgraphNode node,
                                             CUevent event) {
-  return with_context([&] { set(find_instance(executable, node), node_params(record, event)); });
+  return with_context(
+      [&] { set(find_instance(executable, node), node_params(record_node, event)); });
 }
 
 CUresult cuGraphEventRecordNodeGetEvent(CUgraphNode node, CUevent* event) {
-  return with_device([&] { at(event) = work_of(node, record).params.eventRecord.event; });
+  return with_device([&] { at(event) = work_of(node, record_node).params.eventRecord.event; });
 }
 
 CUresult cuGraphAddEventWaitNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* dependencies,
                                  size_t count, CUevent event) {
-  return with_context([&] { add(node, graph, dependencies, count, node_params(wait, event)); });
+  return with_context(
+      [&] { add(node, graph, dependencies, count, node_params(wait_node, event)); });
 }
 
 CUresult cuGraphEventWaitNodeSetEvent(CUgraphNode node, CUevent event) {
-  return with_context([&] { set(find_node(node), node_params(wait, event)); });
+  return with_context([&] { set(find_node(node), node_params(wait_node, event)); });
 }
 
 CUresult cuGraphExecEventWaitNodeSetEvent(CUgraphExec executable, CUgraphNode node, CUevent event) {
-  return with_context([&] { set(find_instance(executable, node), node_params(wait, event)); });
+  return with_context([&] { set(find_instance(executable, node), node_params(wait_node, event)); });
 }
 
 CUresult cuGraphEventWaitNodeGetEvent(CUgraphNode node, CUevent* event) {
-  return with_device([&] { at(event) = work_of(node, wait).params.eventWait.event; });
+  return with_device([&] { at(event) = work_of(node, wait_node).params.eventWait.event; });
 }
 
 CUresult cuGraphAddMemAllocNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* dependencies,
