@@ -18,15 +18,20 @@
 // errors, flags and attributes, and the same layout for most structs.
 namespace workbench::cudart {
 
+template <typename T>
+concept PointerToStruct = requires(T pointer) {
+  pointer + 1;  // not a handle, whose struct is incomplete
+  requires std::is_class_v<std::remove_pointer_t<T>>;
+};
+
 // An argument as the driver's type for the same thing.
 template <typename To, typename From>
 To convert(const From& value) {
   if constexpr (std::is_convertible_v<const From&, To>) {
     return value;
   } else {
-    if constexpr (std::is_pointer_v<To> && std::is_pointer_v<From>)
-      if constexpr (requires { sizeof(std::remove_pointer_t<To>) + sizeof(*value); })
-        static_assert(sizeof(std::remove_pointer_t<To>) == sizeof(std::remove_pointer_t<From>));
+    if constexpr (PointerToStruct<To> && PointerToStruct<From>)
+      static_assert(sizeof(*To()) == sizeof(*value));
     return std::bit_cast<To>(value);
   }
 }

@@ -5,7 +5,7 @@
 namespace workbench::driver {
 namespace {
 
-// The server refused the thread's latest launch, and the program has not been told.
+// The server has refused a launch of this thread's, and the program has not been told.
 thread_local bool has_unseen_refusal = false;
 thread_local bool is_result_dropped = false;
 
@@ -46,7 +46,6 @@ std::vector<const Block*> reachable_blocks(const Bytes& arguments) {
 }
 
 void launch(const CUlaunchConfig& config, CUfunction function, void** arguments, void** extra) {
-  has_unseen_refusal = false;
   CUgraphNodeParams params = node_params(CU_GRAPH_NODE_TYPE_KERNEL);
   params.kernel = {
       function,         config.gridDimX,  config.gridDimY,       config.gridDimZ, config.blockDimX,
