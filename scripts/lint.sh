@@ -15,7 +15,7 @@ tidy() {
   local file=$1 passes=${XDG_CACHE_HOME:-$HOME/.cache}/workbench/lint key
   key=$({
     clang-tidy --version
-    g++ -MM -MG -nostdinc -Isrc -Itests "$file" | grep -oE '(src|tests|bench)/[^ ]+' |
+    g++ -MM -MG -nostdinc -Isrc -Itests -Iruntime "$file" | grep -oE '(src|tests|bench|runtime)/[^ ]+' |
       xargs cat .clang-tidy
   } | sha256sum | cut -c1-40)
   [[ -e $passes/$key ]] && return

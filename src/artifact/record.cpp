@@ -15,6 +15,8 @@ constexpr std::pair<Kind, std::string_view> kind_names[] = {
     {Kind::reads_output, "reads_output"},
     {Kind::unrepeatable, "unrepeatable"},
     {Kind::out_of_bounds, "out_of_bounds"},
+    {Kind::use_after_free, "use_after_free"},
+    {Kind::bad_launch, "bad_launch"},
     {Kind::misaligned, "misaligned"},
     {Kind::uninitialised, "uninitialised"},
     {Kind::race, "race"},

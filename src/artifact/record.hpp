@@ -87,6 +87,8 @@ struct Finding {
     reads_output,
     unrepeatable,
     out_of_bounds,
+    use_after_free,
+    bad_launch,  // the runtime refused it, and the program never asked
     misaligned,
     uninitialised,
     race,

@@ -34,15 +34,18 @@ std::vector<char*> environment_with(const std::vector<std::string>& changes) {
 }
 
 // In a new child: gives it a process group, its folder and its descriptors.
-bool enter(const fs::path& folder, const std::vector<int>& descriptors) {
+bool enter(const Command& command, const std::vector<int>& descriptors) {
   int target = STDOUT_FILENO;
   for (const int source : descriptors) {
     if (dup2(source, target) < 0 || fcntl(target, F_SETFD, 0) < 0) return false;
     ++target;
   }
-  close(STDIN_FILENO);
-  return open("/dev/null", O_RDONLY) == STDIN_FILENO && setpgid(0, 0) == 0 &&
-         (folder.empty() || chdir(folder.c_str()) == 0);
+  if (!command.shares_input) {
+    close(STDIN_FILENO);
+    if (open("/dev/null", O_RDONLY) != STDIN_FILENO) return false;
+  }
+  return (isatty(STDIN_FILENO) != 0 || setpgid(0, 0) == 0) &&
+         (command.folder.empty() || chdir(command.folder.c_str()) == 0);
 }
 
 // Collects one of a child's output streams.
@@ -101,8 +104,7 @@ int spawn(const Command& command, const std::vector<int>& descriptors) {
   // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
   const int pid = vfork();
   if (pid == 0) {
-    if (enter(command.folder, descriptors))
-      execve(program.c_str(), arguments.data(), environment.data());
+    if (enter(command, descriptors)) execve(program.c_str(), arguments.data(), environment.data());
     error = errno;
     _exit(1);
   }
@@ -130,6 +132,7 @@ bool Child::has_ended() const {
 ProcessResult Child::end() {
   if (pid_ < 0) return result_;
   kill(-pid_, SIGKILL);
+  kill(pid_, SIGKILL);
   janitor::forget_process_group(pid_);
   int status = 0;
   while (waitpid(pid_, &status, 0) < 0 && errno == EINTR) {

@@ -14,6 +14,8 @@ struct Command {
   std::vector<std::string> environment;  // NAME=value, on top of ours
   fs::path folder;                       // ours where empty
   double timeout_s = 120;                // for run_process
+  // It reads our standard input. Where that is a terminal, it then stays in our process group.
+  bool shares_input = false;
 };
 
 struct ProcessResult {

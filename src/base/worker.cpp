@@ -35,6 +35,8 @@ bool Channel::send(ByteSpan message) {
   return send_all(socket_.get(), head) && send_all(socket_.get(), message.subspan(joined));
 }
 
+void Channel::shut_down() { shutdown(socket_.get(), SHUT_RDWR); }
+
 bool Channel::read_exactly(std::span<u8> target, double deadline_s) {
   while (!target.empty()) {
     throw_if_interrupted();

@@ -15,6 +15,8 @@ class Channel {
   bool send(ByteSpan message);
   // Nothing where the other end has gone or the time ran out. Throws Interrupted on Ctrl-C.
   std::optional<Bytes> receive(double timeout_s);
+  // Ends a wait in another thread.
+  void shut_down();
   bool timed_out() const { return timed_out_; }
 
  private:

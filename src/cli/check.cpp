@@ -1,9 +1,6 @@
-#include <algorithm>
-#include <list>
-
-#include "base/files.hpp"
 #include "base/terminal.hpp"
 #include "base/text.hpp"
+#include "cli/binary_files.hpp"
 #include "cli/command.hpp"
 #include "cli/problems.hpp"
 #include "report/audit.hpp"
@@ -13,15 +10,10 @@ namespace {
 
 // The files are taken as one, so that they share calls to nvdisasm.
 sass::Audit audit_files(const std::vector<std::string>& paths, const cubin::Selection& selection) {
-  std::list<MappedFile> mapped;
-  sass::Binary all{.name = join(paths, ", ")};
-  for (const std::string& path : paths) {
-    sass::Binary binary = sass::open_binary(mapped.emplace_back(path).reader(), selection);
-    std::ranges::move(binary.cubins, std::back_inserter(all.cubins));
-    std::ranges::move(binary.problems, std::back_inserter(all.problems));
-  }
+  BinaryFiles files(selection);
+  sass::Binary all = files.open(paths);
   const StatusLine status;
-  return sass::audit_binary(std::move(all), selection, [&](std::size_t checked) {
+  return sass::audit_binary(std::move(all), files.selection(), [&](std::size_t checked) {
     status.show(count_of(checked, "kernel") + " checked");
   });
 }
@@ -33,7 +25,8 @@ int check_command(CommandLine& line) {
   cubin::Selection selection;
   std::optional<std::string> arch;
   bool strict = false;
-  line.option("file", "FILE", paths, "Cubins, fatbins, or .so, .o, .a or executable files")
+  line.option("file", "FILE", paths,
+              "Cubins, fatbins, captures, or .so, .o, .a or executable files")
       .required();
   line.option("--kernel", "PATTERN", selection.patterns,
               "Only kernels whose name holds this, or fits it with * and ?; may be repeated");

@@ -5,6 +5,7 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <algorithm>
 #include <cmath>
 
 #include "base/error.hpp"
@@ -111,8 +112,10 @@ Format CommandLine::parse() {
   app.allow_extras();
   app.get_formatter()->column_width(34);
   for (const auto& option : options_) declare(app, option);
+  const auto end = rest_ != nullptr ? std::ranges::find(words_, "--") : words_.end();
+  if (end != words_.end()) rest_->assign(end + 1, words_.end());
   try {
-    app.parse(std::vector<std::string>(words_.rbegin(), words_.rend()));
+    app.parse(std::vector<std::string>(std::reverse_iterator(end), words_.rend()));
   } catch (const CLI::CallForHelp&) {
     say("{}", app.help());
     finish_output();

@@ -62,6 +62,9 @@ class CommandLine {
                });
   }
 
+  // Takes the words after the first --, which are then not parsed.
+  void rest(std::vector<std::string>& target) { rest_ = &target; }
+
   // Shown at the end of --help.
   void examples(std::string_view text) { examples_ = text; }
   void allow_csv() { allows_csv_ = true; }
@@ -80,6 +83,7 @@ class CommandLine {
   std::string name_, summary_, examples_;
   std::vector<std::string> words_;
   std::list<Option> options_;
+  std::vector<std::string>* rest_ = nullptr;
   bool allows_csv_ = false;
 };
 

@@ -16,6 +16,8 @@ namespace workbench::cli {
 
 // Each is defined in the file of its name.
 int run_command(CommandLine& line);
+int exec_command(CommandLine& line);
+int capture_command(CommandLine& line);
 int profile_reaction_command(CommandLine& line);
 int list_command(CommandLine& line);
 int doctor_command(CommandLine& line);
@@ -51,6 +53,8 @@ struct Subcommand {
 constexpr Subcommand subcommands[] = {
     // Running kernels
     {"run", "Build, check and time kernels, one toolchain against another", run_command},
+    {"exec", "Run a whole CUDA program with no GPU, and check every launch", exec_command},
+    {"capture", "Record a program's launches, to replay them with run", capture_command},
     {"profile reaction", "Run, check and time a Gray-Scott simulation", profile_reaction_command},
     {"list", "List the catalog's kernels and suites", list_command},
     {"stress", "Launch kernels again and again, and report each change of result", stress_command},

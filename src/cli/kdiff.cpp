@@ -6,10 +6,12 @@
 
 #include "base/terminal.hpp"
 #include "base/text.hpp"
+#include "cli/binary_files.hpp"
 #include "cli/command.hpp"
 #include "cli/problems.hpp"
 #include "report/kdiff.hpp"
 #include "suite/diff_sides.hpp"
+#include "workload/capture_index.hpp"
 #include "workload/catalog.hpp"
 
 namespace workbench::cli {
@@ -38,7 +40,7 @@ bool is_source(const std::string& path) {
 
 void declare(CommandLine& line, Request& request) {
   line.option("files", "FILE", request.files,
-              "OLD and NEW, binaries or sources; or one source, to build in two ways");
+              "OLD and NEW, binaries, sources or captures; or one source, to build in two ways");
   line.option(
       "--kernel", "NAME", request.kernels,
       "A catalog kernel. With files: only kernels whose name holds this, or fits it with * and ?");
@@ -114,11 +116,10 @@ int compare(const Request& request, sass::Binary old_binary, sass::Binary new_bi
 }
 
 int compare_binaries(const Request& request) {
-  const cubin::Selection selection{request.kernels, request.build.arch, request.entry};
-  const MappedFile old_file(request.files[0]);
-  const MappedFile new_file(request.files[1]);
-  sass::Binary old_binary = sass::open_binary(old_file.reader(), selection);
-  sass::Binary new_binary = sass::open_binary(new_file.reader(), selection);
+  BinaryFiles files({request.kernels, request.build.arch, request.entry});
+  sass::Binary old_binary = files.open({request.files[0]});
+  sass::Binary new_binary = files.open({request.files[1]});
+  const cubin::Selection selection = files.selection();
   const bool shows_code = request.sass || selection.names_kernels() ||
                           (old_binary.is_lone_cubin && new_binary.is_lone_cubin);
   return compare(request, std::move(old_binary), std::move(new_binary),
@@ -142,6 +143,15 @@ std::vector<workload::Manifest> read_sources(const Request& request) {
   return manifests;
 }
 
+// A captured launch brings its own cubin, unless a toolchain is named for its side.
+toolchain::Source source_of(const workload::Manifest& manifest, bool is_rebuilt) {
+  if (!manifest.recording || !is_rebuilt) return manifest.source;
+  if (!manifest.recorded_ptx)
+    throw Error(manifest.place, "the capture holds no PTX to build it from",
+                "compare it with another cubin or capture");
+  return *manifest.recorded_ptx;
+}
+
 suite::DiffSide make_side(const Request& request, toolchain::Source source, std::string entry,
                           std::string chain) {
   source.entry = std::move(entry);
@@ -152,7 +162,8 @@ suite::DiffSide make_side(const Request& request, toolchain::Source source, std:
 
 int compare_sources(const Request& request) {
   const std::vector<workload::Manifest> sources = read_sources(request);
-  const std::string entry = request.entry.empty() ? sources.back().entry : request.entry;
+  const workload::Manifest &old_side = sources.front(), &new_side = sources.back();
+  const std::string entry = request.entry.empty() ? new_side.entry : request.entry;
   std::string new_chain = request.toolchain.value_or("ptxas");
   if (!request.toolchain && request.files.empty())
     new_chain = toolchain::default_catalog_toolchain();
@@ -163,10 +174,10 @@ int compare_sources(const Request& request) {
 
   suite::DiffBuildOptions build = request.build;
   build.min_sm = sources.back().min_sm;
-  const auto sides =
-      suite::build_diff_sides({make_side(request, sources.front().source, entry, old_chain),
-                               make_side(request, sources.back().source, entry, new_chain)},
-                              build);
+  const auto sides = suite::build_diff_sides(
+      {make_side(request, source_of(old_side, request.compare.has_value()), entry, old_chain),
+       make_side(request, source_of(new_side, request.toolchain.has_value()), entry, new_chain)},
+      build);
   for (const suite::BuiltSide& side : sides) {
     if (!side.borrowed.empty()) warn(fmt::format("{}: {}", side.title, side.borrowed));
     if (side.error.empty()) continue;
@@ -187,10 +198,13 @@ int compare_sources(const Request& request) {
 
 int kdiff_command(CommandLine& line) {
   const Request request = parse_request(line);
-  if (request.files.size() != 2 || std::ranges::any_of(request.files, is_source))
+  const bool builds = request.toolchain || request.compare;
+  const auto needs_build = [&](const std::string& path) {
+    return is_source(path) && (builds || workload::captured_kernels(path).empty());
+  };
+  if (request.files.size() != 2 || std::ranges::any_of(request.files, needs_build))
     return compare_sources(request);
-  if (request.toolchain || request.compare)
-    line.fail("--toolchain and --compare build sources, and these are binaries");
+  if (builds) line.fail("--toolchain and --compare build sources, and these are binaries");
   return compare_binaries(request);
 }
 

@@ -4,8 +4,11 @@
 #include "base/error.hpp"
 #include "base/interrupt.hpp"
 #include "base/terminal.hpp"
+#include "capture/comparison.hpp"
 #include "cli/run_flags.hpp"
 #include "report/run_summary.hpp"
+#include "workload/capture_index.hpp"
+#include "workload/captured_overrides.hpp"
 #include "workload/catalog.hpp"
 #include "workload/shape.hpp"
 #include "workload/sizes.hpp"
@@ -25,7 +28,7 @@ void refuse_catalog_name(const std::string& path) {
 // What to run, and how it is called.
 struct KernelFlags {
   std::vector<std::string> paths;
-  std::string kernel, suite;
+  std::string kernel, suite, captured_call;
   std::vector<std::string> include_folders, defines;
   CallFlags call;
 
@@ -34,6 +37,8 @@ struct KernelFlags {
                 "A .ptx, .cu, .cuh, .cubin or .toml file, or a folder of them");
     line.option("--kernel", "NAME", kernel, "A kernel of the catalog; see `workbench list`");
     line.option("--suite", "NAME", suite, "A suite of the catalog, such as all");
+    line.option("--call", "FILE", captured_call,
+                "A captured launch: its call is used, and its kernel is the baseline");
     call.declare(line);
     line.option("-I,--include", "DIR", include_folders, "Where a .cu file's headers are");
     line.option("-D,--define", "NAME[=VALUE]", defines, "A macro for a .cu file");
@@ -60,6 +65,10 @@ struct KernelFlags {
     }
     if (found.size() > 1 && !call.given.entry.empty())
       line.fail("--entry is for one file, not a suite");
+    if (!captured_call.empty()) {
+      if (found.size() > 1) line.fail("--call is for one file, not a suite");
+      take_captured_call(found[0], captured_call);
+    }
     for (auto& manifest : found) apply_to(manifest.source);
     return found;
   }
@@ -109,6 +118,10 @@ struct BaselineFlags {
     kernel.call.apply_to({&candidate, 1}, line, own ? &*own : nullptr);
 
     suite::BaselineChoice baseline{candidate.baseline_source};
+    if (candidate.recording && candidate.baseline_source) {
+      if (own) line.fail("with --call, the captured kernel is the baseline");
+      baseline.entry = candidate.recording->entry;
+    }
     if (own) baseline = {std::move(own->source), own->entry, own->geometry};
     auto& launches = candidate.workload.baseline_launches;
     if (sets_launch() && (launches.empty() ? candidate.workload.launches : launches).size() > 1)
@@ -156,6 +169,22 @@ suite::Result run_with_progress(const std::vector<Manifest>& manifests, suite::S
   return suite::run_kernels(manifests, settings);
 }
 
+int run_two_captures(const CommandLine& line, const KernelFlags& kernel, const RunFlags& flags,
+                     const std::string& baseline, Format format) {
+  const workload::Overrides& given = kernel.call.given;
+  if (kernel.paths.size() != 1 || !workload::is_capture(kernel.paths[0]))
+    line.fail("a capture's folder is a baseline only for another; for one launch, give --call");
+  if (!flags.toolchain.empty() || !flags.compare.empty() || !given.arguments.empty() ||
+      !(given.entry + given.grid + given.block + given.shared_bytes + kernel.captured_call).empty())
+    line.fail("two captures are compared as they were recorded, with no other toolchain or call");
+  artifact::check_results_folder(flags.results_folder);
+  const DeferInterrupts until_saved;
+  suite::Result result = capture::compare_captures(kernel.paths[0], baseline, given.tolerance,
+                                                   flags.settings(line, "ptxas"));
+  result.run.suite = kernel.suite_name(result.run.records.size());
+  return finish_run(result, line, flags, format, report::print_run);
+}
+
 }  // namespace
 
 int run_command(CommandLine& line) {
@@ -174,11 +203,14 @@ int run_command(CommandLine& line) {
       "Examples:\n"
       "  workbench run --suite all --compare 'ptxas -O0'\n"
       "  workbench run new.cu --baseline old.cu --mode bench\n"
+      "  workbench run new.cu --call calls/0007_softmax.toml --mode bench\n"
       "  workbench run new.cu --baseline old.cu --arg n=1000 --arg tmp=scratch\n"
       "  workbench run k.ptx --compare 'ptxas -O0' --grid 4 --block 256 \\\n"
       "      --arg 'out:f32[1024]' --arg 'in:f32[1024]' --arg u32=1024");
   const Format format = line.parse();
 
+  if (!baseline.path.empty() && workload::is_capture(baseline.path))
+    return run_two_captures(line, kernel, flags, baseline.path, format);
   auto manifests = kernel.manifests(line);
   const bool takes_default = kernel.paths.empty() && flags.toolchain.empty();
   suite::Settings settings =

@@ -71,6 +71,7 @@ suite::Settings RunFlags::settings(const CommandLine& line,
 
   suite::Settings settings{.toolchain = toolchain.empty() ? default_toolchain : toolchain,
                            .compare = compare,
+                           .rebuilds_captures = !toolchain.empty(),
                            .mode = mode,
                            .device = device,
                            .seed = seed,

@@ -53,6 +53,7 @@ bool Selection::takes_arch(Arch other) const {
 }
 
 bool Selection::takes_kernel(std::string_view mangled) const {
+  if (!symbols.empty() && std::ranges::count(symbols, mangled) == 0) return false;
   if (!name.empty() && !is_named(mangled, name)) return false;
   return patterns.empty() || std::ranges::any_of(patterns, [&](const std::string& pattern) {
            return matches_pattern(mangled, pattern);

@@ -16,6 +16,7 @@ struct Selection {
   std::vector<std::string> patterns;  // a kernel must match one; see `matches_pattern`
   std::optional<Arch> arch;           // sm_90 takes in sm_90a, but not the other way round
   std::string name;                   // a kernel must have it; see `is_named`
+  std::vector<std::string> symbols;   // a kernel must have one of these mangled names
 
   bool names_kernels() const { return !patterns.empty() || !name.empty(); }
   bool takes_arch(Arch other) const;

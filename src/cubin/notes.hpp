@@ -11,4 +11,7 @@ std::string_view tool_notes(const Elf& elf);
 // 135 for CUDA 13.5. It is 0 before 13.0, and for other assemblers.
 u32 toolkit_version(const Elf& elf);
 
+// The target of the PTX that it was assembled from: 80 for compute_80. 0 where it does not say.
+u32 virtual_sm(const Elf& elf);
+
 }  // namespace workbench::cubin

@@ -80,6 +80,7 @@ struct Fault : std::runtime_error {
   enum class Cause {
     unknown,
     out_of_bounds,
+    use_after_free,
     beyond_shared_memory,  // out of bounds there, as it also is in a block that is too large
     misaligned,
     uninitialised,
@@ -90,6 +91,7 @@ struct Fault : std::runtime_error {
     stall,
     illegal_instruction,
     trap,
+    assertion,
     deadlock,
   };
 
@@ -98,6 +100,7 @@ struct Fault : std::runtime_error {
 
   Kind kind;
   Cause cause;
+  bool is_far_from_buffers = false;  // of an access out of bounds: no index that is a little off
   std::optional<Site> site;
   std::optional<Site> other;  // the other access of a race, or where a never-written value arose
 };
@@ -110,6 +113,9 @@ struct Remarks {
   // lanes, or a volatile flag in shared memory between two warps.
   std::optional<Fault> between_lanes, between_warps;
   std::optional<Fault> padding;  // never-written bytes that were stored, and lie as a struct's do
+  // Where a whole program is to go on: what would otherwise have ended the launch.
+  bool goes_on = false;
+  std::optional<Fault> shared_race, unwritten_store;
   // How much of global memory was searched for races.
   enum class Search { none, partial, complete } search = Search::none;
 };
@@ -153,6 +159,10 @@ class Device {
   virtual bool unload(KernelId) { return false; }
   // Aligned to 256 bytes. `label`, such as "argument 1", names it in a Fault.
   virtual Buffer allocate(u64 size, Guard guard, std::string_view label) = 0;
+  // The same at a given address, with no guard. Where that cannot be had, the Fault is `refused`.
+  virtual Buffer allocate_at(Buffer place, std::string_view label) = 0;
+  // One of the __device__ or __constant__ variables of that copy of a kernel, to write and read.
+  virtual std::optional<Buffer> find_variable(KernelId kernel, std::string_view name) = 0;
   // These take an allocation, or any part of one.
   virtual void write(Buffer buffer, ByteSpan content) = 0;
   virtual Bytes read(Buffer buffer) = 0;

@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
 #include <utility>
 
 #include "base/clock.hpp"
-#include "emu/grid.hpp"
 #include "emu/kernel.hpp"
-#include "emu/shadow.hpp"
 
 namespace workbench::emu {
 namespace {
@@ -25,6 +24,10 @@ class Emulator final : public device::Device {
   device::KernelId load(const cubin::Cubin& cubin, const cubin::Kernel& kernel) override {
     return resetting_on_fault([&] {
       kernels_.push_back(load_kernel(cubin, kernel, memory_));
+      auto& variables = variables_.emplace_back();
+      for (const cubin::Variable& variable : cubin::list_variables(cubin))
+        if (const auto place = locate_variable(kernels_.back().module.variables, variable))
+          variables.emplace(variable.name, *place);
       return static_cast<device::KernelId>(kernels_.size() - 1);
     });
   }
@@ -33,6 +36,19 @@ class Emulator final : public device::Device {
     return resetting_on_fault([&] {
       return device::Buffer{memory_.allocate(size, label, is_large(size)), size};
     });
+  }
+
+  device::Buffer allocate_at(device::Buffer place, std::string_view label) override {
+    resetting_on_fault(
+        [&] { memory_.place(place.address, place.size, label, is_large(place.size)); });
+    return place;
+  }
+
+  std::optional<device::Buffer> find_variable(device::KernelId kernel,
+                                              std::string_view name) override {
+    const auto& variables = variables_.at(static_cast<u32>(kernel));
+    const auto found = variables.find(name);
+    return found == variables.end() ? std::nullopt : std::optional(found->second);
   }
 
   void write(device::Buffer buffer, ByteSpan content) override {
@@ -58,7 +74,7 @@ class Emulator final : public device::Device {
   void fill_to_take(device::Buffer buffer, const device::Content& content) override {
     if (!is_large(buffer.size)) return Device::fill(buffer, content);
     GlobalMemory::Allocation& allocation = allocation_of(buffer);
-    allocation = {Bytes(), allocation.label};
+    allocation = {.label = allocation.label, .address = allocation.address};
     allocation.bytes = device::gather(
         buffer.size, [&](u64 offset, std::span<u8> part) { content.copy(offset, part); });
   }
@@ -85,7 +101,8 @@ class Emulator final : public device::Device {
 
   void reset() override {
     kernels_.clear();
-    memory_ = {};
+    variables_.clear();
+    memory_ = GlobalMemory();
   }
 
   device::Stopwatch* stopwatch() override { return nullptr; }
@@ -108,15 +125,7 @@ class Emulator final : public device::Device {
       for (const device::Launch& launch : launches) {
         const LoadedKernel& kernel = kernels_.at(static_cast<u32>(launch.kernel));
         check_launch(kernel, launch);
-        std::optional<Remarker> remarker;
-        GlobalShadow shadow;
-        const Grid grid(
-            kernel.module, kernel.program, launch, memory_, options_,
-            remarks != nullptr ? Observers{&remarker.emplace(*remarks), &shadow} : Observers{});
-        const u64 executed = run_grid(grid, deadline_s);
-        if (remarks != nullptr && shadow.is_full())
-          remarks->search = device::Remarks::Search::partial;
-        if (options_.on_launch) options_.on_launch(executed);
+        run_launch(kernel, launch, memory_, options_, deadline_s, remarks);
       }
     });
   }
@@ -124,7 +133,7 @@ class Emulator final : public device::Device {
   static bool is_large(u64 size) { return size > device::Content::small_bytes; }
 
   GlobalMemory::Allocation& allocation_of(device::Buffer buffer) {
-    return *memory_.with_high_word(buffer.address >> 32);
+    return *memory_.candidate_for(buffer.address);
   }
   PagedBuffer* paged_at(device::Buffer buffer) { return allocation_of(buffer).paged.get(); }
 
@@ -139,6 +148,7 @@ class Emulator final : public device::Device {
       .kind = "emu", .name = "SASS emulator", .free_bytes = global_memory_capacity()};
   GlobalMemory memory_;
   std::deque<LoadedKernel> kernels_;
+  std::vector<std::map<std::string, device::Buffer, std::less<>>> variables_;  // of each kernel
 };
 
 }  // namespace

@@ -2,43 +2,79 @@
 
 #include <fmt/core.h>
 #include <unistd.h>
+#include <algorithm>
 
 #include "base/text.hpp"
 #include "device/device.hpp"
 
 namespace workbench::emu {
+namespace {
+
+[[noreturn]] void refuse_size(std::string_view label, u64 size, u64 room) {
+  throw device::Fault(
+      device::Fault::Kind::refused,
+      fmt::format("{} needs {} bytes, and the emulator can give it {}", label, size, room));
+}
+
+u64 distance(const GlobalMemory::Allocation& allocation, u64 address) {
+  if (address < allocation.address) return allocation.address - address;
+  const u64 offset = address - allocation.address;
+  return offset - std::min(offset, allocation.size() + allocation.freed_bytes);
+}
+
+}  // namespace
 
 u64 global_memory_capacity() {
   static const u64 capacity = static_cast<u64>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE) / 2;
   return capacity;
 }
 
-u64 GlobalMemory::allocate(u64 size, std::string_view label, bool is_paged) {
-  const u64 room = std::min(max_size, global_memory_capacity() - used_bytes_);
-  if (size > room)
-    throw device::Fault(
-        device::Fault::Kind::refused,
-        fmt::format("{} needs {} bytes, and the emulator can give it {}", label, size, room));
-  allocations_.push_back({Bytes(is_paged ? 0 : size), std::string(label),
-                          is_paged ? std::make_shared<PagedBuffer>(size) : nullptr});
-  if (is_paged) paged_.push_back(allocations_.back().paged);
+GlobalMemory::Allocation GlobalMemory::make(u64 address, u64 size, std::string_view label,
+                                            bool is_paged) {
+  if (size > free_bytes()) refuse_size(label, size, free_bytes());
+  Allocation allocation{.bytes = Bytes(is_paged ? 0 : size),
+                        .label = std::string(label),
+                        .paged = is_paged ? std::make_shared<PagedBuffer>(size) : nullptr,
+                        .address = address};
+  if (is_paged) paged_.push_back(allocation.paged);
   used_bytes_ += size;
-  return address_of(allocations_.size() - 1);
+  return allocation;
+}
+
+u64 GlobalMemory::allocate(u64 size, std::string_view label, bool is_paged) {
+  if (size > max_size) refuse_size(label, size, std::min(max_size, free_bytes()));
+  const u64 address = (first_high_word_ + allocations_.size() * spacing) << 32 | start;
+  allocations_.push_back(make(address, size, label, is_paged));
+  return address;
+}
+
+GlobalMemory::Allocation& GlobalMemory::place(u64 address, u64 size, std::string_view label,
+                                              bool is_paged) {
+  if (allocations_.empty()) first_high_word_ = beyond_hosts;
+  return placed_[address] = make(address, size, label, is_paged);
+}
+
+GlobalMemory::Allocation& GlobalMemory::borrow(u64 address, std::span<u8> bytes,
+                                               std::string_view label) {
+  if (bytes.size() > free_bytes()) refuse_size(label, bytes.size(), free_bytes());
+  used_bytes_ += bytes.size();
+  return placed_[address] = {.label = std::string(label), .borrowed = bytes, .address = address};
 }
 
 void GlobalMemory::release(Allocation& allocation) {
   used_bytes_ -= allocation.size();
-  allocation = {Bytes(), "freed memory"};
+  allocation = {
+      .label = allocation.label, .address = allocation.address, .freed_bytes = allocation.size()};
 }
 
 u8* GlobalMemory::find(u64 address, u64 size) {
-  Allocation* allocation = with_high_word(address >> 32);
+  Allocation* allocation = candidate_for(address);
   if (allocation == nullptr) return nullptr;
-  const u64 offset = static_cast<u32>(address - start);
+  const u64 offset = address - allocation->address;
   const u64 limit = allocation->size();
   if (offset > limit || size > limit - offset) return nullptr;
   const auto& paged = allocation->paged;
-  return (paged ? paged->reach(offset, offset + size) : allocation->bytes.data()) + offset;
+  return (paged ? paged->reach(offset, offset + size) : allocation->quickly(0, limit)) + offset;
 }
 
 double GlobalMemory::fetching_s() const {
@@ -47,19 +83,32 @@ double GlobalMemory::fetching_s() const {
   return sum;
 }
 
-std::string GlobalMemory::name_place(u64 address) const {
-  const u64 index = ((address >> 32) - first_high_word) / spacing;
-  return fmt::format("offset {} of {}", address - address_of(index), allocations_[index].label);
+const GlobalMemory::Allocation* GlobalMemory::nearest(u64 address) const {
+  constexpr u64 farthest = 1 << 30;
+  const u64 index = ((address >> 32) - first_high_word_ + spacing / 2) / spacing;
+  if (index < allocations_.size()) return &allocations_[index];
+  const auto next = placed_.upper_bound(address);
+  const Allocation* below = next == placed_.begin() ? nullptr : &std::prev(next)->second;
+  const u64 ahead = next == placed_.end() ? farthest : std::min(farthest, next->first - address);
+  if (below != nullptr && distance(*below, address) < ahead) return below;
+  return ahead < farthest ? &next->second : nullptr;
 }
 
-std::string GlobalMemory::describe(u64 address) const {
-  const u64 nearest = ((address >> 32) - first_high_word + spacing / 2) / spacing;
-  if (nearest >= allocations_.size())
-    return fmt::format("at address {:#x}, which is in no buffer", address);
-  const Allocation& allocation = allocations_[nearest];
-  return fmt::format("at offset {} of {}, which has {}",
-                     static_cast<s64>(address - address_of(nearest)), allocation.label,
-                     count_of(allocation.size(), "byte"));
+std::string GlobalMemory::name_place(u64 address) const {
+  const Allocation& allocation = *nearest(address);
+  return fmt::format("offset {} of {}", static_cast<s64>(address - allocation.address),
+                     allocation.label);
+}
+
+GlobalMemory::Miss GlobalMemory::describe(u64 address) const {
+  constexpr u64 a_little = 256;
+  const Allocation* allocation = nearest(address);
+  if (allocation == nullptr)
+    return {fmt::format("at address {:#x}, which is in no buffer", address)};
+  const bool is_freed = allocation->freed_bytes != 0;
+  return {fmt::format("at {}, which has {}", name_place(address),
+                      is_freed ? "been freed" : count_of(allocation->size(), "byte")),
+          is_freed, distance(*allocation, address) > a_little};
 }
 
 }  // namespace workbench::emu

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "cubin/variables.hpp"
+#include "emu/device.hpp"
 #include "emu/module.hpp"
 #include "emu/program.hpp"
 
@@ -14,10 +16,24 @@ struct LoadedKernel {
 // Why code for that architecture cannot be emulated, or nothing.
 std::optional<std::string> cannot_emulate(Arch arch);
 
-// These two throw a Fault. The module's variables are placed in `memory`.
+// These throw a Fault. The module's variables are placed in `memory`.
 LoadedKernel load_kernel(const cubin::Cubin& cubin, const cubin::Kernel& kernel,
-                         GlobalMemory& memory);
-// Applies the limits that the driver does.
+                         GlobalMemory& memory, const Variables* shared = nullptr);
+// Applies the limits that the driver does, as `find_excess` below.
 void check_launch(const LoadedKernel& kernel, const device::Launch& launch);
+// For a launch that fits. With `remarks`, every check is on.
+void run_launch(const LoadedKernel& kernel, const device::Launch& launch, GlobalMemory& memory,
+                const Options& options, double deadline_s, device::Remarks* remarks);
+
+enum class Limit { shape, threads, registers, shared_memory, cluster, residency };
+struct Excess {
+  Limit limit;
+  std::string reason;
+};
+std::optional<Excess> find_excess(const LoadedKernel& kernel, const device::Launch& launch);
+
+// Where a variable is, if the kernel's module has placed it.
+std::optional<device::Buffer> locate_variable(const Variables& variables,
+                                              const cubin::Variable& variable);
 
 }  // namespace workbench::emu

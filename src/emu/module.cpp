@@ -5,9 +5,10 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <map>
 #include <utility>
 
+#include "cubin/variables.hpp"
+#include "emu/linker.hpp"
 #include "sass/hazards.hpp"
 
 namespace workbench::emu {
@@ -17,8 +18,6 @@ using device::Fault;
 
 constexpr u32 reserved_shared_bytes = 1024;
 constexpr u32 scratch_offset = 64;
-constexpr u32 user_bank = 3;  // for __constant__ variables
-constexpr u32 max_bank_bytes = 64 * 1024;
 // A cubin does not count what recursion and alloca take. The driver leaves at least 1 KB for them.
 constexpr u32 spare_stack_bytes = 16 * 1024;
 constexpr u32 max_stack_bytes = 512 * 1024;
@@ -28,157 +27,8 @@ void put(Bytes& bytes, u64 at, const T& value) {
   std::memcpy(&bytes[at], &value, sizeof value);
 }
 
-// The relocations of instructions: the halves of an address as immediates, and the target of a
-// call.
-constexpr u32 relocation_low_half = 0x38, relocation_high_half = 0x39, relocation_call = 0x4b;
-
-sass::Word with_address(sass::Word word, u32 type, u64 address) {
-  if (type == relocation_call)
-    return {word.low | (address >> 2 & 0xff) << 16 | address >> 10 << 34,
-            word.high | address >> 40};
-  word.low |= (type == relocation_low_half ? address : address >> 32) << 32;
-  return word;
-}
-
-// Gives each variable an allocation of its own, so that overrunning one is seen.
-class Linker {
- public:
-  Linker(const cubin::Cubin& cubin, GlobalMemory& memory, Module& module)
-      : cubin_(cubin), memory_(memory), module_(module) {}
-
-  void load_bank(const cubin::ConstantBank& bank) {
-    const cubin::Section& section = cubin_.elf.sections.at(bank.section);
-    if (bank.bank >= module_.banks.size() || section.size > max_bank_bytes)
-      throw Fault(Fault::Kind::refused, fmt::format("{} fits no constant bank", section.name));
-    Bytes& bytes = module_.banks[bank.bank];
-    bytes.assign(section.bytes.begin(), section.bytes.end());
-    bytes.resize(section.size);
-    relocate(bytes, bank.section, 0);
-  }
-
-  void append_code(const cubin::Kernel& function) {
-    code_offsets_[function.section] = module_.code.size();
-    unrelocated_.push_back(&function);
-    module_.code.insert(module_.code.end(), function.code.begin(), function.code.end());
-    module_.registers = std::max(module_.registers, std::min(function.regs, 255U));
-  }
-
-  // Completes what was placed, which may place more: all that it points to.
-  void finish() {
-    while (!unrelocated_.empty() || !unfilled_.empty()) {
-      for (const cubin::Kernel* function : std::exchange(unrelocated_, {}))
-        relocate_code(*function);
-      initialise_variables();
-    }
-  }
-
- private:
-  struct Variable {
-    u32 section;
-    u64 offset, size, address;
-  };
-
-  void relocate_code(const cubin::Kernel& function) {
-    for (const cubin::Relocation& relocation :
-         cubin::read_relocations(cubin_.elf, function.section)) {
-      const u64 at = code_offsets_.at(function.section) + relocation.offset;
-      if (relocation.type != relocation_low_half && relocation.type != relocation_high_half &&
-          relocation.type != relocation_call) {
-        module_.unlinked_code.push_back(at);
-        continue;
-      }
-      const u64 address = address_of(relocation.symbol) + relocation.addend.value_or(0);
-      const auto word = ByteReader{"the cubin", function.code}.read<sass::Word>(relocation.offset);
-      put(module_.code, at, with_address(word, relocation.type, address));
-    }
-  }
-
-  void initialise_variables() {
-    while (!unfilled_.empty()) {
-      const Variable variable = unfilled_.back();
-      unfilled_.pop_back();
-      const ByteSpan initial = cubin_.elf.sections[variable.section].bytes;
-      if (initial.empty() || variable.size == 0) continue;
-      const std::span bytes(memory_.find(variable.address, variable.size), variable.size);
-      std::ranges::copy(ByteReader{"the cubin", initial}.slice(variable.offset, variable.size),
-                        bytes.begin());
-      relocate(bytes, variable.section, variable.offset);
-    }
-  }
-
-  // `bytes` is the part of the section that starts at `origin`.
-  void relocate(std::span<u8> bytes, u32 section, u64 origin) {
-    for (const cubin::Relocation& relocation : cubin::read_relocations(cubin_.elf, section)) {
-      const u64 at = relocation.offset - origin;
-      if (at >= bytes.size()) continue;
-      if (relocation.type != cubin::relocation_address64 &&
-          relocation.type != cubin::relocation_generic64)
-        throw Fault(Fault::Kind::unsupported,
-                    fmt::format("the emulator lacks relocation type {:#x}", relocation.type));
-      const auto stored = ByteReader{"the cubin", bytes}.read<s64>(at);
-      const u64 address = address_of(relocation.symbol) + relocation.addend.value_or(stored);
-      std::memcpy(&bytes[at], &address, sizeof address);
-    }
-  }
-
-  u64 address_of(u32 symbol) {
-    const auto [entry, is_new] = addresses_.try_emplace(symbol);
-    if (is_new) entry->second = place(cubin_.symbols[symbol]);
-    return entry->second;
-  }
-
-  u64 place_function(const cubin::Symbol& symbol) {
-    const auto own = std::ranges::find(cubin_.functions, symbol.section, &cubin::Kernel::section);
-    if (own != cubin_.functions.end() && !code_offsets_.contains(symbol.section)) {
-      if (!own->constant_banks.empty())
-        throw Fault(Fault::Kind::unsupported,
-                    fmt::format("the emulator cannot link the constants of {}", symbol.name));
-      append_code(*own);
-    }
-    if (const auto placed = code_offsets_.find(symbol.section); placed != code_offsets_.end())
-      return placed->second + symbol.value;
-    module_.system_functions.emplace_back(symbol.name);
-    return u64{system_window} << 32 |
-           (module_.system_functions.size() - 1) * sass::instruction_bytes;
-  }
-
-  u64 place(const cubin::Symbol& symbol) {
-    const cubin::Section& section = cubin_.elf.sections[symbol.section];
-    if (symbol.type == cubin::SymbolType::function) return place_function(symbol);
-    if (!section.name.starts_with(".nv.global") && !section.name.starts_with(".nv.constant"))
-      throw Fault(Fault::Kind::unsupported,
-                  fmt::format("the emulator cannot take the address of {}", symbol.name));
-    const u64 size = symbol.type == cubin::SymbolType::section ? section.size : symbol.size;
-    const u64 address = memory_.allocate(size, fmt::format("variable {}", symbol.name));
-    unfilled_.push_back({symbol.section, symbol.value, size, address});
-    return address;
-  }
-
-  const cubin::Cubin& cubin_;
-  GlobalMemory& memory_;
-  Module& module_;
-  std::map<u32, u64> addresses_;
-  std::map<u32, u64> code_offsets_;  // by section
-  std::vector<Variable> unfilled_;
-  std::vector<const cubin::Kernel*> unrelocated_;
-};
-
 void put_constant(Bytes& bank, u32 at, const auto& value) {
   if (at != DriverConstants::absent) put(bank, at, value);
-}
-
-u64 allocate_constant(GlobalMemory& memory, u64 size, std::string_view label) {
-  const u64 address = memory.allocate(size, label);
-  memory.with_high_word(address >> 32)->is_input = true;
-  return address;
-}
-
-// A generic pointer to a __constant__ variable points into a copy of its bank.
-void map_user_constants(Module& module, GlobalMemory& memory) {
-  const Bytes& bank = module.banks[user_bank];
-  const u64 address = allocate_constant(memory, bank.size(), "constant memory");
-  std::ranges::copy(bank, memory.find(address, bank.size()));
-  put(module.banks[0], module.architecture->at.constant_window, address);
 }
 
 // Unoptimised code puts the offset in a register first.
@@ -242,24 +92,22 @@ u32 stack_bytes_for(const cubin::Kernel& kernel) {
 
 }  // namespace
 
-Module load_module(const cubin::Cubin& cubin, const cubin::Kernel& kernel, GlobalMemory& memory) {
+Module load_module(const cubin::Cubin& cubin, const cubin::Kernel& kernel, GlobalMemory& memory,
+                   const Variables* shared) {
   Module module;
   module.architecture = find_architecture(cubin.arch.sm);
   module.stack_bytes = stack_bytes_for(kernel);
   module.fixed_local_bytes = kernel.local_bytes;
-
-  Linker linker(cubin, memory, module);
-  linker.append_code(kernel);
-  for (const cubin::ConstantBank& bank : cubin.constant_banks) linker.load_bank(bank);
-  for (const cubin::ConstantBank& bank : kernel.constant_banks) linker.load_bank(bank);
-  linker.finish();
+  module.is_of_program = shared != nullptr;
+  if (shared != nullptr) module.variables = *shared;
+  link(cubin, kernel, memory, module);
 
   module.parameter_base = std::max(kernel.parameter_base, module.architecture->at.parameters);
   const u64 bank_bytes = u64{module.parameter_base} + kernel.parameter_bytes;
   if (bank_bytes > max_bank_bytes)
     throw Fault(Fault::Kind::refused, "the parameters do not fit in constant bank 0");
   module.banks[0].resize(std::max<u64>(module.banks[0].size(), bank_bytes));
-  map_user_constants(module, memory);
+  put(module.banks[0], module.architecture->at.constant_window, module.variables.constants);
   if (const auto& shape = kernel.cluster) module.cluster = {(*shape)[0], (*shape)[1], (*shape)[2]};
   return module;
 }
@@ -322,7 +170,8 @@ u64 shared_end_of(const Module& module, const device::Launch& launch) {
 ConstantBanks banks_for_launch(const Module& module, const device::Launch& launch,
                                GlobalMemory& memory) {
   ConstantBanks banks = module.banks;
-  Bytes& bank = banks[0];
+  Bytes &bank = banks[0], &users = banks[cubin::user_constant_bank];
+  std::copy_n(memory.find(module.variables.constants, users.size()), users.size(), users.begin());
   const DriverConstants& at = module.architecture->at;
   const auto shared_end = static_cast<u32>(shared_end_of(module, launch));
   const u32 scratch = module.scratch_bytes == 0 ? 0 : (shared_end - module.scratch_bytes) / 16 * 16;
@@ -336,6 +185,8 @@ ConstantBanks banks_for_launch(const Module& module, const device::Launch& launc
   put_constant(bank, at.shared_window, u64{shared_window} << 32);
   put_constant(bank, at.whole_shared_size, shared_end);
   put_cluster_constants(bank, module, launch);
+  // A program says which launches are cooperative, and grid.sync() traps in any other.
+  if (module.is_of_program && !launch.is_cooperative) put(bank, at.grid_barrier, u64{0});
   bank.resize(std::max(bank.size(), module.parameter_base + launch.parameters.size()));
   std::ranges::copy(launch.parameters, bank.begin() + module.parameter_base);
   memory.with_high_word(module.parameter_copy >> 32)->bytes = bank;

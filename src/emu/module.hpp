@@ -1,6 +1,8 @@
 #pragma once
 
 #include <array>
+#include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -18,10 +20,25 @@ using ConstantBanks = std::array<Bytes, 32>;
 // The stack grows down from here, in local memory.
 inline constexpr u32 stack_top = 0xff'fc00;
 
+// Where a module's variables are, which its kernels may share.
+struct Variables {
+  std::map<u32, u64> addresses;  // of the global ones that have been placed, by their symbols
+  u64 constants = 0;             // of the users' constant bank
+};
+
+// Gives the address of that many zero bytes for a variable, or for the bank where it is null.
+using PlaceVariable = std::function<u64(const cubin::Symbol* symbol, u64 size)>;
+
+// Places them all, for a whole program, and gives them their first values.
+Variables place_variables(const cubin::Cubin& cubin, GlobalMemory& memory,
+                          const PlaceVariable& place);
+
 struct Module {
   const Architecture* architecture = nullptr;
   ConstantBanks banks;  // bank 0 lacks the launch's own data
   u32 parameter_base = 0;
+  Variables variables;
+  bool is_of_program = false;  // a whole one, whose global memory may never have been written
 
   // The kernel, then each function that it can reach and that has a section of its own.
   Bytes code;
@@ -43,7 +60,9 @@ struct Module {
   u32 scratch_bytes = 0;          // after that, where the architecture reserves them there
 };
 
-Module load_module(const cubin::Cubin& cubin, const cubin::Kernel& kernel, GlobalMemory& memory);
+// `shared` is for a kernel of a whole program. Any other gets variables of its own.
+Module load_module(const cubin::Cubin& cubin, const cubin::Kernel& kernel, GlobalMemory& memory,
+                   const Variables* shared);
 
 // Completes the module, once its code has been disassembled.
 void fit_to_code(const cubin::Kernel& kernel, const sass::Listing& listing, Module& module,

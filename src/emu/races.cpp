@@ -260,7 +260,10 @@ class Check {
                       : is_shared_                      ? "with no barrier between"
                                                         : "with nothing to order them");
     };
-    if (kind == Remarker::conflict && is_shared_ && !weighs_lanes) throw make();
+    if (kind == Remarker::conflict && is_shared_ && !weighs_lanes) {
+      if (grid.remarker == nullptr || !grid.remarker->goes_on()) throw make();
+      return grid.remarker->add(Remarker::shared_race, warp_.block.index, make);
+    }
     if (grid.remarker != nullptr) grid.remarker->add(kind, warp_.block.index, make);
     if (kind == Remarker::conflict && grid.watch != nullptr)
       grid.watch->note_conflict(now.kind == Access::read ? std::optional(site_of(grid, now))

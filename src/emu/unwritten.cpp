@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "emu/cluster.hpp"
 #include "emu/warp.hpp"
 
 namespace workbench::emu {
@@ -116,6 +117,9 @@ std::string describe(const Origin& origin, const Program& program) {
                          offset);
     case Origin::Kind::local_memory:
       return fmt::format("a never-written value from local memory (`{}` at {:#06x})", text, offset);
+    case Origin::Kind::global_memory:
+      return fmt::format("a never-written value from global memory (`{}` at {:#06x})", text,
+                         offset);
     case Origin::Kind::constant_memory:
       return fmt::format("a value from outside its constant bank (`{}` at {:#06x})", text, offset);
     case Origin::Kind::idle_lane: break;
@@ -131,6 +135,30 @@ std::string_view describe(Need::Use use) {
     case Need::Use::synchronisation: break;
   }
   return "a barrier or a lane mask";
+}
+
+// A value keeps no origin in shared or local memory, so one from there may have been global before.
+std::string describe_global_read(const Warp& warp, Origin origin) {
+  Remarker* remarker = warp.grid.remarker;
+  const bool is_direct = origin.kind == Origin::Kind::global_memory;
+  if (remarker == nullptr || (!is_direct && origin.kind != Origin::Kind::shared_memory &&
+                              origin.kind != Origin::Kind::local_memory))
+    return "";
+  const auto address =
+      remarker->unwritten_read(is_direct ? std::optional(origin.step) : std::nullopt);
+  if (!address) return "";
+  return fmt::format("; {} read {}, which nothing had written", is_direct ? "that" : "the kernel",
+                     warp.grid.memory.name_place(*address));
+}
+
+device::Fault fault_of(const Step& step, const Warp& warp, unsigned lane, Origin origin,
+                       Need::Use use) {
+  return make_fault(step, warp, lane, FaultKind::hazard,
+                    fmt::format("{} reaches {}{}", describe(origin, warp.program), describe(use),
+                                describe_global_read(warp, origin)),
+                    origin.kind == Origin::Kind::shared_memory ? Cause::uninitialised_shared_memory
+                                                               : Cause::uninitialised,
+                    site_of(warp, origin.step, {}));
 }
 
 }  // namespace
@@ -272,11 +300,14 @@ void check_need(const Step& step, Warp& warp, const Need& need) {
 
 void fail_unwritten(const Step& step, const Warp& warp, unsigned lane, Origin origin,
                     Need::Use use) {
-  fail(step, warp, lane, FaultKind::hazard,
-       fmt::format("{} reaches {}", describe(origin, warp.program), describe(use)),
-       origin.kind == Origin::Kind::shared_memory ? Cause::uninitialised_shared_memory
-                                                  : Cause::uninitialised,
-       site_of(warp, origin.step, {}));
+  throw fault_of(step, warp, lane, origin, use);
+}
+
+void store_unwritten(const Step& step, const Warp& warp, unsigned lane, Origin origin) {
+  const auto make = [&] { return fault_of(step, warp, lane, origin, Need::Use::global_memory); };
+  Remarker* remarker = warp.grid.remarker;
+  if (remarker == nullptr || !remarker->goes_on()) throw make();
+  remarker->add(Remarker::unwritten_store, warp.block.index, make);
 }
 
 }  // namespace workbench::emu

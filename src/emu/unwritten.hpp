@@ -11,7 +11,14 @@ namespace workbench::emu {
 
 // Where such a value was first picked up.
 struct Origin {
-  enum class Kind : u8 { own_register, shared_memory, local_memory, constant_memory, idle_lane };
+  enum class Kind : u8 {
+    own_register,
+    shared_memory,
+    local_memory,
+    global_memory,
+    constant_memory,
+    idle_lane
+  };
   Kind kind = Kind::own_register;
   Slot slot = 0;
   u32 step = 0;
@@ -84,5 +91,7 @@ void check_need(const Step& step, Warp& warp, const Need& need);
 
 [[noreturn]] void fail_unwritten(const Step& step, const Warp& warp, unsigned lane, Origin origin,
                                  Need::Use use);
+// Reports that such a value reaches global memory. A whole program goes on after that.
+void store_unwritten(const Step& step, const Warp& warp, unsigned lane, Origin origin);
 
 }  // namespace workbench::emu

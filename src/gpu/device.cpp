@@ -85,6 +85,15 @@ class WorkerGpu final : public Gpu, private device::Stopwatch {
     return ask(pack(Request::allocate, size, guard, label)).take<Buffer>();
   }
 
+  Buffer allocate_at(Buffer place, std::string_view label) override {
+    ask(pack(Request::place, place, label));
+    return place;
+  }
+
+  std::optional<Buffer> find_variable(device::KernelId kernel, std::string_view name) override {
+    return ask(pack(Request::variable, kernel, name)).take<std::optional<Buffer>>();
+  }
+
   void write(Buffer buffer, ByteSpan content) override {
     require(Stage::ready);
     // Pieces smaller than the staging area let the GPU fetch one while we copy the next.

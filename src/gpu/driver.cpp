@@ -35,7 +35,7 @@ Fault fault_for(Result result, const char* symbol) {
       return {Fault::Kind::crash, "it read or wrote at a misaligned address",
               Fault::Cause::misaligned};
     case Result::assertion_failed:
-      return {Fault::Kind::crash, "an assertion failed", Fault::Cause::trap};
+      return {Fault::Kind::crash, "an assertion failed", Fault::Cause::assertion};
     case Result::hardware_stack_error:
     case Result::illegal_instruction:
     case Result::invalid_address_space:

@@ -147,6 +147,7 @@ inline Function<Handle> context_set{"cuCtxSetCurrent"};
 inline Function<Handle*, const void*> module_load{"cuModuleLoadData"};
 inline Function<Handle> module_unload{"cuModuleUnload"};
 inline Function<Handle*, Handle, const char*> module_function{"cuModuleGetFunction"};
+inline Function<Address*, u64*, Handle, const char*> module_variable{"cuModuleGetGlobal_v2"};
 inline Function<int*, FunctionAttribute, Handle> function_attribute{"cuFuncGetAttribute"};
 inline Function<Handle, FunctionAttribute, int> function_set{"cuFuncSetAttribute"};
 inline Function<Handle, u32, u32, u32, u32, u32, u32, u32, Handle, void**, void**> launch{

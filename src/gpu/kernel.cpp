@@ -24,6 +24,21 @@ Kernel::Kernel(std::shared_ptr<Code> code, std::string entry, bool may_share)
     cu::function_set.attempt(function_, cu::FunctionAttribute::allow_large_clusters, 1);
 }
 
+Kernel Kernel::clone(cu::Handle stream) const {
+  Kernel copy(code_, entry_, false);
+  for (const auto& [name, own] : variables_)
+    cu::copy(copy.find_variable(name).value().address, own.address, own.size, stream);
+  return copy;
+}
+
+std::optional<device::Buffer> Kernel::find_variable(const std::string& name) {
+  device::Buffer buffer;
+  if (cu::module_variable.attempt(&buffer.address, &buffer.size, module_->get(), name.c_str()) !=
+      cu::Result::success)
+    return std::nullopt;
+  return variables_[name] = buffer;
+}
+
 int Kernel::attribute(cu::FunctionAttribute which) const {
   int value = 0;  // stays so for an attribute that is newer than the driver
   cu::function_attribute.attempt(&value, which, function_);

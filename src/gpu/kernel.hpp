@@ -20,8 +20,11 @@ class Kernel {
  public:
   Kernel(std::shared_ptr<Code> code, std::string entry, bool may_share = true);
 
-  // Another copy, at another address and with fresh module variables.
-  Kernel clone() const { return {code_, entry_, false}; }
+  // Another copy, at another address. Its variables are fresh, but for those that have been looked
+  // up here, whose values it takes.
+  Kernel clone(cu::Handle stream) const;
+
+  std::optional<device::Buffer> find_variable(const std::string& name);
 
   // Queues it. A launch that does not fit is refused with a Fault that says why.
   void launch(const device::Launch& launch, cu::Handle stream);
@@ -35,6 +38,7 @@ class Kernel {
   std::shared_ptr<cu::Module> module_;
   cu::Handle function_ = nullptr;
   u32 allowed_shared_bytes_ = 0;
+  std::map<std::string, device::Buffer> variables_;
 };
 
 using Kernels = std::map<device::KernelId, Kernel>;

@@ -75,7 +75,7 @@ Timer::Placed Timer::place(const Kernels& kernels, const device::Batch& batch) {
   Placed placed;
   for (const auto& launch : batch.workload)
     if (!placed.kernels.contains(launch.kernel))
-      placed.kernels.emplace(launch.kernel, kernels.at(launch.kernel).clone());
+      placed.kernels.emplace(launch.kernel, kernels.at(launch.kernel).clone(stream_));
   const cu::Graph graph = capture(stream_, [&] {
     for (u32 repeat = 0; repeat < batch.repeats; ++repeat)
       for (const auto& launch : batch.workload)

@@ -12,6 +12,7 @@
 #include "base/text.hpp"
 #include "base/worker.hpp"
 #include "gpu/memory.hpp"
+#include "gpu/placed_memory.hpp"
 #include "gpu/protocol.hpp"
 #include "gpu/timer.hpp"
 
@@ -125,6 +126,8 @@ class Session {
       case Request::load: return pack(Status::ok, load(message));
       case Request::allocate: return pack(Status::ok, allocate(message));
       case Request::time: return pack(Status::ok, time_us(message));
+      case Request::variable: return pack(Status::ok, find_variable(message));
+      case Request::place: place(message); break;
       case Request::unload: kernels_.erase(message.take<device::KernelId>()); break;
       case Request::read: read(message); break;
       case Request::run: run(message); break;
@@ -154,6 +157,16 @@ class Session {
     const auto size = message.take<u64>();
     const auto guard = message.take<device::Guard>();
     return memory_.allocate(size, guard, message.take<std::string>());
+  }
+
+  void place(MessageReader& message) {
+    const auto buffer = message.take<device::Buffer>();
+    placed_.place(buffer, message.take<std::string>());
+  }
+
+  std::optional<device::Buffer> find_variable(MessageReader& message) {
+    Kernel& kernel = kernels_.at(message.take<device::KernelId>());
+    return kernel.find_variable(message.take<std::string>());
   }
 
   void write(MessageReader& message) {
@@ -188,12 +201,14 @@ class Session {
     if (timer_) timer_->clear();
     kernels_.clear();
     memory_.clear();
+    placed_.clear();
   }
 
   int device_;
   Staging staging_{Descriptor(Staging::worker_descriptor)};
   cu::Stream stream_;
   Memory memory_;
+  PlacedMemory placed_{device_};
   std::deque<std::shared_ptr<Code>> codes_;  // the latest first
   Kernels kernels_;
   std::optional<Timer> timer_;

@@ -11,7 +11,7 @@ using Outcome = Attempt::Outcome;
 Outcome outcome_of(const device::Fault& fault) {
   if (fault.cause == Cause::misaligned) return Outcome::misaligned;
   const bool is_unfit = fault.cause == Cause::beyond_shared_memory || fault.cause == Cause::trap ||
-                        fault.cause == Cause::deadlock ||
+                        fault.cause == Cause::assertion || fault.cause == Cause::deadlock ||
                         fault.kind == device::Fault::Kind::refused;
   return is_unfit ? Outcome::unfit : Outcome::differs;
 }

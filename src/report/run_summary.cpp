@@ -198,6 +198,11 @@ void print_details(const Run& run) {
   if (is_grouped) print_causes(causes, run);
 }
 
+void print_in_full(const Record& record, const Run& run, std::string_view name) {
+  print_paragraph(record, run, name, true);
+  print_notes(record);
+}
+
 void print_totals(const Run& run) {
   const artifact::Tally tally = artifact::tally_of(run.records);
   say("\n{}: {} passed, {} failed, {} skipped{}\n", count_of(run.records.size(), "kernel"),

@@ -16,6 +16,8 @@ std::string describe_setup(const artifact::Run& run);
 Cell run_verdict_cell(const artifact::Record& record, const artifact::Run& run);
 // A paragraph for each kernel that did not simply pass. Of many failures, one for each cause.
 void print_details(const artifact::Run& run);
+// One such paragraph, with all its notes.
+void print_in_full(const artifact::Record& record, const artifact::Run& run, std::string_view name);
 void print_totals(const artifact::Run& run);
 
 }  // namespace workbench::report

@@ -69,7 +69,7 @@ void ResidentKernel::look_for_state() {
 Outputs ResidentKernel::run_once() {
   if (buffers_ && needs_fresh_module_) {
     // All its launches are of one kernel, or they could not share the variables.
-    if (device_.unload(launches_[0].kernel)) {
+    if (!case_.is_captured && device_.unload(launches_[0].kernel)) {
       const device::KernelId fresh = subject_.programs[0].load(device_);
       for (device::Launch& launch : launches_) launch.kernel = fresh;
     } else {
@@ -105,7 +105,9 @@ Outcome ResidentKernel::observe(bool check_inputs, Outputs& outputs) {
     mark_unwritten(case_.buffers[at], (*data_.expected)[at], seen.outputs[at]);
   const bool holds_bits = is_bit_exact_ && !first_outputs_.empty();
   // Once it has been right, its launch is no longer in doubt.
-  const verify::Rules rules{.closeness = rules_.closeness, .doubt = baseline_ ? "" : rules_.doubt};
+  const verify::Rules rules{.closeness = rules_.closeness,
+                            .doubt = baseline_ ? "" : rules_.doubt,
+                            .doubt_of_capture = baseline_ ? "" : rules_.doubt_of_capture};
   const verify::Decision decision = decide(case_, data_.inputs, seen,
                                            {.reference = &*data_.expected,
                                             .same_bits = holds_bits ? &first_outputs_ : nullptr,

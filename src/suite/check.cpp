@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
+#include "suite/captured.hpp"
 #include "suite/speed.hpp"
 #include "workload/flags.hpp"
 #include "workload/npy.hpp"
@@ -34,6 +35,7 @@ void save_outputs(const CaseResult& result, const fs::path& folder) {
               1 &&
           buffer.name.empty())
         name += fmt::format(".{}", at);
+      if (buffer.captured) name = std::to_string(at);
       if (buffer.is_compared())
         workload::write_npy(folder / fmt::format("{}.{}.npy", side, name),
                             {buffer.type, {buffer.count}, outputs[at].bytes});
@@ -114,6 +116,13 @@ class JobCheck {
     result.checked = verify::check_case(
         *lease.device, buffers, sides, data, planned.rules,
         {.timeout_s = settings_.timeout_s, .looks_closely = job_.candidate->surveyor != nullptr});
+    if (result.checked.decision.could_be_of_capture) {
+      verify::Rules rules = planned.rules;
+      rules.doubt_of_capture = why_capture_fails(*lease.device, buffers, data, rules);
+      if (!rules.doubt_of_capture.empty())
+        result.checked.decision = decide(result.which, data.inputs, result.checked.candidate,
+                                         {.reference = &*data.expected}, rules);
+    }
     for (u32 round = 1; round < planned.rounds && result.checked.decision.verdict == Verdict::pass;
          ++round) {
       ++result.which.seed;
@@ -130,6 +139,21 @@ class JobCheck {
     if (settings_.save_folder.empty())
       result.checked.candidate.outputs = result.checked.baseline.outputs = {};
     return result;
+  }
+
+  // Other code is blamed only where the captured code gives what was recorded.
+  std::string why_capture_fails(device::Device& device, DeviceBuffers& buffers,
+                                const workload::Data& data, verify::Rules rules) const {
+    if (!data.expected) return "";
+    rules.doubt_of_capture = "that is its own code";
+    const verify::Subject recorded = recorded_subject(job_);
+    if (const auto why = device.cannot_run(recorded.programs[0].module->cubin.arch))
+      return "the captured code cannot vouch for the capture: " + *why;
+    const verify::Checked checked = verify::check_case(
+        device, buffers, {.candidate = recorded}, data, rules, {.timeout_s = settings_.timeout_s});
+    return checked.decision.verdict == Verdict::skipped
+               ? "the captured code does not give the recorded results here either"
+               : "";
   }
 
   // No case is run after a failure, a time-out, or a difference that none could be blamed for.

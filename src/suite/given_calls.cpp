@@ -58,6 +58,13 @@ void check_arguments(const Case& which, const Launch& launch, const Program& pro
   const Sizes sizes = sizes_in_cubin(program);
   const auto& arguments = launch.arguments;
   const std::string kernel = cubin::short_name(program.kernel->name);
+  if (which.is_captured && !std::ranges::equal(arguments, sizes, {}, &workload::Argument::size)) {
+    Sizes given;
+    for (const workload::Argument& argument : arguments) given.push_back(argument.size);
+    throw Error(place,
+                fmt::format("{} has {}, and the call {}", kernel, list_of(sizes), list_of(given)),
+                "list its arguments with --arg: @0 is the first captured one, and s32=7 a number");
+  }
   if (arguments.size() != sizes.size())
     throw Error(
         place,
@@ -105,7 +112,8 @@ void check_baseline(Job& job) {
   std::string& error = job.record.baseline_error;
   error = layout_fault(*job.baseline);
   const Sizes ours = sizes_in_cubin(*job.candidate), theirs = sizes_in_cubin(*job.baseline);
-  if (error.empty() && ours != theirs && job.manifest->workload.baseline_launches.empty())
+  if (error.empty() && ours != theirs && job.manifest->workload.baseline_launches.empty() &&
+      !job.manifest->recording)
     error = fmt::format(
         "it has {}, and the candidate {}; give each side's arguments, with --arg and "
         "--baseline-arg",

@@ -21,11 +21,17 @@ namespace {
 using toolchain::Source;
 using workload::Manifest;
 
+constexpr std::string_view no_ptx = "the capture holds no PTX to build it from";
+
 std::vector<std::string> wanted_entries(const Manifest& manifest, const Compilation& candidate,
                                         const Settings& settings) {
   const auto& entries = candidate.entries();
   if (entries.empty()) return {manifest.entry};
   if (!manifest.entry.empty()) return {candidate.resolve_entry(manifest.entry)};
+  if (manifest.recording && entries.size() > 1)
+    if (auto same = entries_named(entries, cubin::short_name(manifest.recording->entry));
+        same.size() == 1)
+      return same;
   if (entries.size() > 1 && (manifest.has_arguments() || !settings.baseline.entry.empty()))
     throw Error(manifest.source.name, fmt::format("it has {} kernels", entries.size()),
                 "name one as the entry: " + join(short_names(entries), ", "));
@@ -106,7 +112,8 @@ std::vector<Job> jobs_of(const Manifest& manifest, const Compilation& candidate,
                          const Compilation* baseline, const Settings& settings) {
   if (!candidate.module)
     return {job_not_run(manifest, candidate.arch,
-                        manifest.only_arch
+                        manifest.recording ? std::string(no_ptx)
+                        : manifest.only_arch
                             ? "it needs " + manifest.only_arch->name()
                             : fmt::format("it needs sm_{} or later", manifest.min_sm))};
   // A file of helpers, as folders have them, is no failure of the toolchain.
@@ -140,7 +147,10 @@ std::vector<Job> jobs_of(const Manifest& manifest, const Compilation& candidate,
       candidate.locate_build_error(*record.finding, *module);
     }
     record.extra.set("stages", describe_stages(module->build));
-    if (baseline != nullptr) add_baseline(job, *baseline, settings, entries.size() == 1);
+    if (baseline != nullptr && !baseline->module)
+      record.baseline_error = no_ptx;
+    else if (baseline != nullptr)
+      add_baseline(job, *baseline, settings, entries.size() == 1);
   }
   return jobs;
 }
@@ -236,9 +246,14 @@ std::vector<Job> build_jobs(const std::vector<Manifest>& manifests, const Toolch
             has_own_source ? &*settings.baseline.source : &manifest.source,
             choose_arch(manifest.source, toolchains, settings, devices, manifest.min_sm),
             settings.build_timeout_s};
+    const bool is_rebuilt = is_baseline ? !settings.compare.empty() : settings.rebuilds_captures;
+    if (manifest.recording && is_rebuilt &&
+        side.source->path == manifest.recording->folder / manifest.recording->cubin)
+      side.source = manifest.recorded_ptx ? &*manifest.recorded_ptx : nullptr;
     const bool has_own_entry = is_baseline && settings.is_edit();
     if (manifest.only_arch && side.arch.sm == manifest.min_sm) side.arch = *manifest.only_arch;
-    if (side.arch.sm >= manifest.min_sm && side.arch == manifest.only_arch.value_or(side.arch))
+    if (side.source != nullptr && side.arch.sm >= manifest.min_sm &&
+        side.arch == manifest.only_arch.value_or(side.arch))
       side.build(has_own_entry ? settings.baseline.entry : manifest.entry);
     // A file of templates has no kernel until an instance is named.
     if (side.module && has_own_entry && settings.baseline.entry.empty() && side.entries().empty())

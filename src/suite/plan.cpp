@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "emu/device.hpp"
+#include "suite/captured.hpp"
 #include "workload/flags.hpp"
 #include "workload/sizes.hpp"
 
@@ -30,6 +31,8 @@ infer::Kernel kernel_for_inference(const Program& program, const Compilation& co
 }
 
 bool take_same_arguments(const Case& which) {
+  if (which.is_captured)
+    return which.launches[0].arguments == which.launches_of_baseline()[0].arguments;
   const auto specs = [&](const Launch& launch) {
     std::vector<std::string> texts;
     for (const auto& argument : launch.arguments) texts.push_back(to_spec(which, argument));
@@ -104,6 +107,7 @@ infer::Plan plan_job(Job& job, std::vector<Case> given, const Settings& settings
     if (plan.notes.empty()) plan.notes = part.notes;
     if (!plan.mended) plan.mended = part.mended;
   }
+  if (job.manifest->recording) plan_captured(job, plan);
   return plan;
 }
 

@@ -10,6 +10,7 @@
 #include "base/interrupt.hpp"
 #include "base/parallel.hpp"
 #include "sass/disassembly.hpp"
+#include "suite/captured.hpp"
 #include "suite/check.hpp"
 #include "suite/plan.hpp"
 #include "toolchain/stack.hpp"
@@ -38,7 +39,7 @@ void check_jobs(std::vector<Job>& jobs, std::vector<Waiting>& waiting, Devices& 
                 const Settings& settings, Result& result) {
   std::mutex mutex;
   std::size_t done = 0;
-  parallel_for(jobs.size(), [&](std::size_t i) {
+  const auto check = [&](std::size_t i) {
     if (!waiting[i]) return;
     Json device;
     bool is_bad = false;
@@ -59,7 +60,9 @@ void check_jobs(std::vector<Job>& jobs, std::vector<Waiting>& waiting, Devices& 
     if (settings.on_progress)
       settings.on_progress(
           fmt::format("checked {}/{}  {}", ++done, jobs.size(), jobs[i].record.kernel));
-  });
+  };
+  if (!has_large_capture(jobs)) return parallel_for(jobs.size(), check);
+  for (std::size_t i = 0; i < jobs.size(); ++i) check(i);
 }
 
 }  // namespace

@@ -25,6 +25,7 @@ struct BaselineChoice {
 struct Settings {
   std::string toolchain = "ptxas";
   std::string compare;  // empty for none, or for the same toolchain where `baseline` differs
+  bool rebuilds_captures = false;  // the toolchain was named, so it takes a captured launch's PTX
   BaselineChoice baseline;
   std::string mode = "correct";  // or "static", "bench"
   std::string device = "auto";   // or "gpu", "emu"

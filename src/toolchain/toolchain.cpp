@@ -48,6 +48,7 @@ Build pass_through(const Source& source, Arch arch) {
     build.error = fmt::format("{} holds no kernel", source.name);
   else
     build.cubin.assign(source.content.begin(), source.content.end());
+  build.ptx = source.ptx_of_cubin;
   build.has_no_kernel = own.sm == arch.sm && build.entries.empty();
   return build;
 }

@@ -29,6 +29,7 @@ struct Source {
   // The kernel that is wanted. It matters only to an assembler that makes a cubin for each kernel.
   std::string entry;
   LineInfo line_info = LineInfo::none;
+  std::string ptx_of_cubin;  // where that is known
 };
 
 // Reads a .ptx, .cu, .cuh or .cubin file. Throws an Error where it is missing, empty or of another

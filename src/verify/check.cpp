@@ -37,19 +37,6 @@ bool is_proof(const Failure& failure) {
          failure.is_from_shared_memory;
 }
 
-// The emulator runs one warp after another, so a lost barrier often shows first as a read of what
-// a later warp has yet to write.
-void name_race(Failure& failure, const emu::Survey& surveyed) {
-  if (failure.kind == Kind::uninitialised && surveyed.fault &&
-      surveyed.fault->cause == device::Fault::Cause::race)
-    failure = failure_of(*surveyed.fault);
-  if (failure.kind == Kind::unrepeatable && surveyed.conflict) {
-    const Failure conflict = failure_of(*surveyed.conflict);
-    failure.site = conflict.site;
-    failure.other = conflict.other;
-  }
-}
-
 struct Observer {
   DeviceBuffers& buffers;
   const workload::Data& data;
@@ -69,31 +56,17 @@ struct Observer {
         is_proven ? opinion : buffers.observe(subject, data.inputs, rules.closeness, runs);
     if (is_gpu) {
       seen.conflict = opinion.conflict;
+      if (!is_proven) std::ranges::copy(opinion.notes, std::back_inserter(seen.notes));
       seen.is_free_of_conflicts = opinion.is_free_of_conflicts;
     }
     if (!seen.failure && options.is_first_round && (!is_gpu || options.looks_closely) &&
         is_small(which))
       seen.failure = find_bad_mask(
           {which, subject, data.inputs, is_gpu ? second_opinion_s : options.timeout_s});
-    const bool may_race = !seen.failure || seen.failure->kind == Kind::uninitialised ||
-                          seen.failure->kind == Kind::unrepeatable;
-    if (may_race && ((options.looks_closely && is_small(which)) || seen.conflict))
-      look_closely(subject, seen);
+    if ((options.looks_closely && is_small(which)) || seen.conflict)
+      look_closely(which, subject, data.inputs, seen);
     if (is_proven) seen.failure->reason += " (seen on the emulator)";
     return seen;
-  }
-
-  // A survey also tries whether the values of racing loads matter.
-  void look_closely(Subject subject, Observation& seen) const {
-    if (seen.conflict) subject.programs[0] = with_surveyor(subject.programs[0]);
-    auto surveyed = survey(buffers.which(), subject, data.inputs);
-    if (!surveyed) return;
-    if (seen.failure) name_race(*seen.failure, *surveyed);
-    if (surveyed->conflict) seen.conflict = failure_of(*surveyed->conflict);
-    if (surveyed->is_free_of_conflicts) seen.conflict.reset();
-    seen.is_free_of_conflicts =
-        !seen.conflict && (seen.is_free_of_conflicts || surveyed->is_free_of_conflicts);
-    seen.executed = std::move(surveyed->executed);
   }
 };
 
@@ -148,7 +121,8 @@ void explain(Decision& decision, DeviceBuffers& buffers, const Sides& sides,
   if (buffer.is_unordered) return;
   std::vector<const Subject*> witnesses = {&sides.candidate};
   if (!data.expected) witnesses.push_back(&*sides.baseline);
-  decision.mismatch->inputs = inputs_behind(buffers, data.inputs, witnesses, difference);
+  if (!which.is_captured)
+    decision.mismatch->inputs = inputs_behind(buffers, data.inputs, witnesses, difference);
   if (!is_small(which)) return;
   const auto surveyed =
       survey(which, candidate, data.inputs,

@@ -147,6 +147,72 @@ std::optional<Difference> compare_buffer(const Buffer& buffer, const Output& got
   return difference;
 }
 
+// One part of a captured allocation. What neither side changed plays no part, as it may belong to
+// some other tensor.
+struct PartComparison {
+  ByteSpan got, expected, before;
+  const Closeness& closeness;
+  u64 longest_input;
+
+  std::optional<Difference> as(Type type) const {
+    const u64 size = size_of(type);
+    u64 count = got.size() / size;
+    if (!std::ranges::equal(got.subspan(count * size), expected.subspan(count * size)))
+      return as(Type::u8);
+    const auto is_untouched = [&](u64 i) {
+      return !before.empty() && load(type, got, i) == load(type, before, i) &&
+             load(type, expected, i) == load(type, before, i);
+    };
+    while (is_untouched(count - 1)) --count;
+    Output ours{{got.begin(), got.begin() + count * size}, std::vector<bool>(count)};
+    for (u64 i = 0; i < count; ++i)
+      if (throw_if_interrupted_at(i); is_untouched(i)) ours.unwritten[i] = true;
+    ours.forget_if_all_written();
+    const Output theirs{{expected.begin(), expected.begin() + count * size}, ours.unwritten};
+    auto difference = compare_buffer({.type = type, .count = count}, ours, theirs, closeness,
+                                     longest_input / size);
+    if (!difference) return std::nullopt;
+    difference->element = fmt::format("{} element {}", name_of(type), difference->index);
+    difference->index *= size;
+    difference->fills_gaps = false;
+    return difference;
+  }
+
+  Difference without_type() const {
+    Difference difference = as(Type::u32).value();
+    for (const Type type : {Type::f32, Type::bf16, Type::f16, Type::f64, Type::e4m3, Type::e5m2})
+      if (!difference.plausible_type && !as(type)) difference.plausible_type = type;
+    return difference;
+  }
+};
+
+std::optional<Difference> compare_captured(const Buffer& buffer, const Output& got,
+                                           const Output& expected, const Closeness& closeness,
+                                           u64 longest_input) {
+  const std::vector<workload::Part>& parts = buffer.captured->parts;
+  std::optional<Difference> doubtful;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const u64 start = parts[i].offset,
+              end = i + 1 < parts.size() ? parts[i + 1].offset : buffer.count;
+    const auto cut = [&](const Bytes& bytes) {
+      return ByteSpan(bytes).subspan(start, end - start);
+    };
+    const PartComparison part{cut(got.bytes), cut(expected.bytes),
+                              expected.before ? cut(*expected.before) : ByteSpan(), closeness,
+                              longest_input};
+    if (text_of(part.got) == text_of(part.expected)) continue;
+    std::optional<Difference> difference =
+        parts[i].type ? part.as(*parts[i].type) : part.without_type();
+    if (!difference) continue;
+    if (start != 0) difference->element += fmt::format(" from offset {}", start);
+    difference->index += start;
+    difference->argument = parts[i].argument;
+    if (!difference->plausible_type) return difference;
+    if (!doubtful) doubtful = difference;
+  }
+  return doubtful;
+}
+
 }  // namespace
 
 std::optional<Difference> compare(const Case& which, const Outputs& got, const Outputs& expected,
@@ -155,25 +221,32 @@ std::optional<Difference> compare(const Case& which, const Outputs& got, const O
   u64 longest_input = 0;
   for (const Buffer& buffer : which.buffers)
     if (buffer.role == workload::Role::in) longest_input = std::max(longest_input, buffer.count);
+  std::optional<Difference> doubtful;
   for (std::size_t i = 0; i < which.buffers.size(); ++i) {
     const Buffer& buffer = which.buffers[i];
     if (!buffer.is_compared() || std::ranges::count(ignored_buffers, i) > 0) continue;
     auto difference =
-        buffer.is_unordered
+        buffer.captured ? compare_captured(buffer, got[i], expected[i], closeness, longest_input)
+        : buffer.is_unordered
             ? compare_buffer(buffer, sorted(buffer.type, got[i]), sorted(buffer.type, expected[i]),
                              closeness, longest_input)
             : compare_buffer(buffer, got[i], expected[i], closeness, longest_input);
     if (!difference) continue;
     difference->buffer = i;
-    return difference;
+    if (!buffer.captured) {
+      difference->element = fmt::format("element {}", difference->index);
+      difference->argument = buffer.argument;
+    }
+    if (!difference->plausible_type) return difference;
+    if (!doubtful) doubtful = difference;
   }
-  return std::nullopt;
+  return doubtful;
 }
 
 std::string describe(const Case& which, const Difference& difference) {
   const Buffer& buffer = which.buffers[difference.buffer];
-  return fmt::format("{}, element {}: got {}, expected {} ({} of {} differ{}{}){}", buffer.label(),
-                     difference.index, difference.got, difference.expected, difference.count,
+  return fmt::format("{}, {}: got {}, expected {} ({} of {} differ{}{}){}", buffer.label(),
+                     difference.element, difference.got, difference.expected, difference.count,
                      difference.total, difference.tolerance.empty() ? "" : " beyond ",
                      difference.tolerance, buffer.is_unordered ? ", after sorting" : "");
 }

@@ -31,6 +31,9 @@ struct Difference {
   std::string got, expected;
   std::string tolerance;    // as it was applied; empty for integers
   bool fills_gaps = false;  // `got` has no gaps, and differs only where `expected` has none
+  std::string element;  // in words. In captured memory it has a type, while `index` counts bytes
+  u32 argument = 0;     // that points there
+  std::optional<workload::Type> plausible_type;  // none is known, and as this one the two agree
 };
 
 // The first buffer in which they differ. What one leaves unwritten, the other must too.

@@ -15,6 +15,7 @@ using artifact::Verdict;
 Verdict verdict_of(Kind kind) {
   switch (kind) {
     case Kind::out_of_bounds:
+    case Kind::use_after_free:
     case Kind::misaligned:
     case Kind::illegal_instruction:
     case Kind::trap:
@@ -47,9 +48,9 @@ Decision void_case(std::string reason) {
 }
 
 std::string advice(const Rules& rules) {
-  return rules.is_inferred
-             ? "the call was inferred, so give --grid, --block and an --arg for each parameter"
-             : "check the arguments and the launch, or add a reference";
+  return rules.is_inferred ? "the call was inferred, so take the real one with `workbench capture` "
+                             "and --call, or give --grid, --block and an --arg for each parameter"
+                           : "check the arguments and the launch, or add a reference";
 }
 
 std::string describe_changed_bits(const Case& which, const Outputs& now, const Outputs& first) {
@@ -64,6 +65,23 @@ std::string describe_changed_bits(const Case& which, const Outputs& now, const O
                        load(type, now[at].bytes, index));
   }
   return "";
+}
+
+// Memory that was not captured, or another order of atomics, can lead to all of these.
+bool could_be_of_capture(const Decision& decision, const Observation& candidate) {
+  switch (decision.finding ? decision.finding->kind : Kind::undecided) {
+    case Kind::out_of_bounds: return !candidate.failure->is_near_buffer;
+    case Kind::mismatch:
+    case Kind::changed_input:
+    case Kind::unrepeatable:
+    case Kind::misaligned:
+    case Kind::illegal_instruction:
+    case Kind::trap:
+    case Kind::crash:
+    case Kind::deadlock:
+    case Kind::timeout: return true;
+    default: return false;
+  }
 }
 
 struct Judgement {
@@ -116,12 +134,8 @@ struct Judgement {
   Decision mismatch(const Difference& difference) const {
     Decision decision = decide({Kind::mismatch, describe(which, difference)});
     decision.difference = difference;
-    decision.mismatch = {which.buffers[difference.buffer].argument,
-                         difference.count,
-                         difference.total,
-                         difference.index,
-                         difference.got,
-                         difference.expected};
+    decision.mismatch = {difference.argument, difference.count, difference.total,
+                         difference.index,    difference.got,   difference.expected};
     return decision;
   }
 
@@ -133,6 +147,11 @@ struct Judgement {
 
   Decision weigh(const Difference& difference, const Outputs& expected) const {
     const std::string text = describe(which, difference);
+    if (difference.plausible_type)
+      return undecided(fmt::format(
+          "{0}; but nothing gives that memory's type, and as {1} this is only rounding; add "
+          "type = \"{1}\", or the right one, to its table in the launch's manifest",
+          text, name_of(*difference.plausible_type)));
     if (is_within_own_error(expected))
       return void_case(text + ", but rounding alone grows as large; choose smoother inputs");
     if (oracle.rounding_reach != nullptr) {
@@ -188,7 +207,7 @@ struct Judgement {
   }
 
   Decision against_reference() const {
-    Decision decision = against(*oracle.reference, "reference");
+    Decision decision = against(*oracle.reference, which.is_captured ? "capture" : "reference");
     if (oracle.baseline == nullptr || oracle.is_same_code) return decision;
     std::optional<Failure> failure = oracle.baseline->failure;
     if (!failure)
@@ -271,6 +290,12 @@ Decision decide(const Failure& failure) {
   return {verdict_of(failure.kind), failure.reason, finding_of(failure)};
 }
 
+Decision decide(const Observation& launch) {
+  if (launch.failure) return decide(*launch.failure);
+  if (launch.conflict) return decide(*launch.conflict);
+  return {.checked_against = "program", .notes = launch.notes};
+}
+
 Decision decide(const Case& which, const Inputs& inputs, const Observation& candidate,
                 const Oracle& oracle, const Rules& rules) {
   const Judgement judgement{which, inputs, candidate, oracle, rules};
@@ -281,9 +306,12 @@ Decision decide(const Case& which, const Inputs& inputs, const Observation& cand
     if (std::string change = describe_changed_bits(which, candidate.outputs, *oracle.same_bits);
         !change.empty() && decision.verdict == oracle.verdict_of_those)
       decision = decide({Kind::unrepeatable, std::move(change)});
-  if (is_failure(decision.verdict) && !rules.doubt.empty()) {
+  decision.could_be_of_capture = which.is_captured && could_be_of_capture(decision, candidate);
+  const std::string& doubt =
+      decision.could_be_of_capture && rules.doubt.empty() ? rules.doubt_of_capture : rules.doubt;
+  if (is_failure(decision.verdict) && !doubt.empty()) {
     const artifact::Finding suspected = *decision.finding;
-    decision = undecided(fmt::format("{}; but {}", decision.reason, rules.doubt));
+    decision = undecided(fmt::format("{}; but {}", decision.reason, doubt));
     decision.finding->site = suspected.site;
   }
   if (!is_failure(decision.verdict)) {

@@ -32,6 +32,8 @@ struct Rules {
   bool blames_race = true;   // no other call could excuse a race in shared memory
   std::string doubt;         // why a failure may not be the candidate's fault, if so
   std::vector<std::size_t> possible_workspaces;  // buffers that may not be outputs at all
+  // For a captured launch: why wrong values or a stray access may be the capture's fault, if so.
+  std::string doubt_of_capture;
 };
 
 struct Decision {
@@ -46,12 +48,16 @@ struct Decision {
   // SKIPPED because the case was no valid one, or rounding drowned it: others may still decide.
   bool is_void = false;
   bool amplifies_rounding = false;
+  bool could_be_of_capture = false;  // it is a failure that `doubt_of_capture` would excuse
 };
 
 Decision decide(const Case& which, const Inputs& inputs, const Observation& candidate,
                 const Oracle& oracle, const Rules& rules);
 // For a kernel that has only this to show, such as a failed build.
 Decision decide(const Failure& failure);
+
+// For a launch of a whole program, which checks the results itself.
+Decision decide(const Observation& launch);
 
 // What one of several cases is there to show.
 enum class Purpose {

@@ -78,7 +78,7 @@ std::optional<Failure> find_disagreement(const Case& which, const std::vector<Ou
   }
   if (!first) return std::nullopt;
   const Buffer& buffer = which.buffers[first->buffer];
-  const std::string where = fmt::format("{}, element {}", buffer.label(), first->index);
+  const std::string where = fmt::format("{}, {}", buffer.label(), first->element);
   if (follows_poison && runs.size() >= 4 && buffer.role == Role::out)
     return Failure{Kind::reads_output, where +
                                            " depends on what the output held before the launch; "
@@ -111,22 +111,46 @@ DeviceBuffers::DeviceBuffers(device::Device& device, const Case& which, device::
     : device_(device), reset_(device), case_(which), guard_(guard), timeout_s_(timeout_s) {}
 
 void DeviceBuffers::fill_one(std::size_t at, const device::Content& content) {
-  if (case_.buffers[at].is_compared())
+  if (case_.buffers[at].is_variable()) {
+    if (buffers_[at].size != 0) device_.write(buffers_[at], *content.stored());
+  } else if (case_.buffers[at].is_compared())
     device_.fill_to_take(buffers_[at], content);
   else
     device_.fill(buffers_[at], content);
 }
 
+device::Buffer DeviceBuffers::allocate(const Buffer& buffer) {
+  if (buffer.is_variable()) return {};
+  if (!buffer.captured) return device_.allocate(buffer.size_bytes(), guard_, buffer.label());
+  return device_.allocate_at({buffer.captured->address, buffer.size_bytes()}, buffer.label());
+}
+
+// A rewrite need not have the variables that the captured kernel only read.
+void DeviceBuffers::fill_variables(device::KernelId kernel, const Inputs& inputs) {
+  for (std::size_t at = 0; at < buffers_.size(); ++at) {
+    const Buffer& buffer = case_.buffers[at];
+    if (!buffer.is_variable()) continue;
+    const auto found = device_.find_variable(kernel, buffer.captured->variable);
+    if (found ? found->size != buffer.size_bytes() : buffer.is_compared())
+      throw device::Fault(device::Fault::Kind::unsupported,
+                          fmt::format("the captured launch has a {} of {}, and this code has none",
+                                      buffer.label(), count_of(buffer.size_bytes(), "byte")));
+    buffers_[at] = found.value_or(device::Buffer{});
+    fill_one(at, inputs[at]);
+  }
+}
+
 void DeviceBuffers::fill(const Inputs& inputs, int poison) {
   for (std::size_t at = 0; at < case_.buffers.size(); ++at) {
     const Buffer& buffer = case_.buffers[at];
-    if (at == buffers_.size())
-      buffers_.push_back(device_.allocate(buffer.size_bytes(), guard_, buffer.label()));
+    if (at == buffers_.size()) buffers_.push_back(allocate(buffer));
+    if (buffer.is_variable()) continue;
     fill_one(at, buffer.is_poisoned() && poison != 0 ? poisoned(buffer, poison) : inputs[at]);
   }
 }
 
-device::Workload DeviceBuffers::launches_of(const Subject& subject, Loaded& loaded) {
+device::Workload DeviceBuffers::launches_of(const Subject& subject, const Inputs& inputs,
+                                            Loaded& loaded) {
   std::vector<u64> addresses;
   for (const device::Buffer& buffer : buffers_) addresses.push_back(buffer.address);
   device::Workload launches;
@@ -142,15 +166,17 @@ device::Workload DeviceBuffers::launches_of(const Subject& subject, Loaded& load
     if (copy == loaded.end())
       copy = loaded.emplace(loaded.end(), program.kernel, program.load(device_));
     launches.push_back(subject.launch(launches.size(), addresses, copy->second));
-    launches.back().is_cooperative = device_.stopwatch() != nullptr && syncs_grid(program);
+    launches.back().is_cooperative |=
+        device_.stopwatch() != nullptr && !case_.is_captured && syncs_grid(program);
   }
+  fill_variables(launches[0].kernel, inputs);
   return launches;
 }
 
 device::Workload DeviceBuffers::stage(const Subject& subject, const Inputs& inputs) {
   fill(inputs, 0);
   Loaded own;
-  return launches_of(subject, own);
+  return launches_of(subject, inputs, own);
 }
 
 void DeviceBuffers::run(const Subject& subject, const Inputs& inputs, int poison,
@@ -161,7 +187,7 @@ void DeviceBuffers::run(const Subject& subject, const Inputs& inputs, int poison
     // What a run leaves in the module's variables must not reach the next.
     Loaded fresh;
     const bool has_state = std::ranges::any_of(subject.programs, &Program::has_globals);
-    const device::Workload launches = launches_of(subject, has_state ? fresh : loaded_);
+    const device::Workload launches = launches_of(subject, inputs, has_state ? fresh : loaded_);
     if (remarks != nullptr)
       device_.run_watched(launches, timeout_s_, buffers_in_role(Role::in), *remarks);
     else
@@ -181,7 +207,9 @@ void DeviceBuffers::refill(const Inputs& inputs, bool with_inputs) {
 Outputs DeviceBuffers::read_outputs() {
   Outputs outputs(buffers_.size());
   for (std::size_t at = 0; at < outputs.size(); ++at)
-    if (case_.buffers[at].is_compared()) outputs[at].bytes = device_.take(buffers_[at]);
+    if (const Buffer& buffer = case_.buffers[at]; buffer.is_compared())
+      outputs[at].bytes =
+          buffer.is_variable() ? device_.read(buffers_[at]) : device_.take(buffers_[at]);
   return outputs;
 }
 
@@ -194,9 +222,14 @@ u64 DeviceBuffers::read_element(std::size_t buffer, u64 index) {
 std::optional<Failure> DeviceBuffers::find_changed_input(const Inputs& inputs) {
   for (std::size_t at = 0; at < buffers_.size(); ++at) {
     const Buffer& buffer = case_.buffers[at];
-    if (buffer.role != Role::in) continue;
-    const auto byte = device_.first_change(buffers_[at], inputs[at]);
+    if (buffer.role != Role::in || (buffer.is_variable() && buffers_[at].size == 0)) continue;
+    const auto byte = buffer.is_variable() ? device_.Device::first_change(buffers_[at], inputs[at])
+                                           : device_.first_change(buffers_[at], inputs[at]);
     if (!byte) continue;
+    if (buffer.captured)
+      return Failure{Kind::changed_input,
+                     fmt::format("it changed {} at byte {}, which the captured launch left alone",
+                                 buffer.label(), *byte)};
     return Failure{Kind::changed_input, fmt::format("it changed {}, an input, at element {}; "
                                                     "if it is meant to, declare it inout:",
                                                     buffer.label(), *byte / size_of(buffer.type))};
@@ -247,7 +280,7 @@ Observation DeviceBuffers::observe(const Subject& subject, const Inputs& inputs,
 u64 DeviceBuffers::most_read() const {
   u64 most = 0;
   for (std::size_t at = 0; at < case_.buffers.size(); ++at)
-    if (const Buffer& buffer = case_.buffers[at]; buffer.role == Role::in)
+    if (const Buffer& buffer = case_.buffers[at]; buffer.role == Role::in && !buffer.is_variable())
       most = std::max(most, at < buffers_.size()
                                 ? device_.most_touched(buffers_[at]) / size_of(buffer.type)
                                 : buffer.count);
@@ -257,7 +290,8 @@ u64 DeviceBuffers::most_read() const {
 std::vector<device::Buffer> DeviceBuffers::buffers_in_role(Role role) const {
   std::vector<device::Buffer> found;
   for (std::size_t at = 0; at < buffers_.size(); ++at)
-    if (case_.buffers[at].role == role) found.push_back(buffers_[at]);
+    if (case_.buffers[at].role == role && !case_.buffers[at].is_variable())
+      found.push_back(buffers_[at]);
   return found;
 }
 

@@ -56,9 +56,11 @@ class DeviceBuffers {
  private:
   using Loaded = std::vector<std::pair<const cubin::Kernel*, device::KernelId>>;
 
+  device::Buffer allocate(const workload::Buffer& buffer);
+  void fill_variables(device::KernelId kernel, const Inputs& inputs);
   void fill_one(std::size_t at, const device::Content& content);
   void fill(const Inputs& inputs, int poison);
-  device::Workload launches_of(const Subject& subject, Loaded& loaded);
+  device::Workload launches_of(const Subject& subject, const Inputs& inputs, Loaded& loaded);
 
   device::Device& device_;
   ResetAtEnd reset_;

@@ -17,6 +17,7 @@ struct Failure {
   std::optional<artifact::Site> site, other;
   bool is_from_shared_memory = false;  // of an uninitialised value
   bool is_within_warp = false;         // of a race
+  bool is_near_buffer = false;         // of an access out of bounds, where that is known
 
   bool is_of_schedule() const { return kind == Kind::scoreboard || kind == Kind::stall; }
 };

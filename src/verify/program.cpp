@@ -38,8 +38,14 @@ const cubin::Kernel* Module::find(std::string_view entry) const {
 
 const ptx::Module* Module::ptx() const {
   if (build.ptx.empty()) return nullptr;
-  std::call_once(parsed_, [&] { ptx_ = ptx::parse(build.ptx, name); });
-  return &*ptx_;
+  std::call_once(parsed_, [&] {
+    try {
+      ptx_ = ptx::parse(build.ptx, name);
+    } catch (const Error&) {
+      if (!build.stages.empty()) throw;  // A cubin can do without the PTX that came with it.
+    }
+  });
+  return ptx_ ? &*ptx_ : nullptr;
 }
 
 // libcu++ declares variables in every module, which no code names.
@@ -118,7 +124,8 @@ device::Launch Subject::launch(std::size_t index, std::span<const u64> addresses
           block,
           shared_bytes,
           program.pack(values),
-          program.kernel->cluster ? std::nullopt : launches[index].cluster};
+          program.kernel->cluster ? std::nullopt : launches[index].cluster,
+          launches[index].is_cooperative};
 }
 
 std::optional<device::Dim3> required_block(const cubin::Kernel& kernel) {

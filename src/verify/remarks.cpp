@@ -16,6 +16,7 @@ struct Unoptimised {
 };
 
 std::optional<Unoptimised> run_unoptimised(const Run& run) {
+  if (run.subject.launches.empty()) return std::nullopt;
   Subject subject = run.subject;
   for (Program& program : subject.programs) {
     const auto module = program.module->unoptimised();
@@ -71,6 +72,8 @@ void weigh_lanes(const device::Fault& suspicion, const SourceTraits& traits, con
 }  // namespace
 
 void weigh_remarks(const device::Remarks& remarks, const Run& run, Observation& seen) {
+  if (const auto& first = remarks.shared_race ? remarks.shared_race : remarks.unwritten_store)
+    seen.failure = failure_of(*first);
   if (remarks.hazard) {
     Failure hazard = failure_of(*remarks.hazard);
     if (seen.failure && seen.failure->kind != Kind::unsupported)
@@ -82,7 +85,7 @@ void weigh_remarks(const device::Remarks& remarks, const Run& run, Observation& 
       remarks.search == device::Remarks::Search::complete && !remarks.conflict && !seen.failure;
   if (remarks.search == device::Remarks::Search::partial && !seen.failure)
     seen.notes.emplace_back(
-        "it writes too much global memory for all of it to be searched for races");
+        "it touches too much global memory for all of it to be searched for races");
   seen.has_padding = remarks.padding.has_value();
   if (remarks.padding) seen.notes.emplace_back(remarks.padding->what());
   const bool is_open = !seen.failure || seen.failure->is_from_shared_memory;

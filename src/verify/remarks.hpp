@@ -7,7 +7,7 @@
 // __syncwarp calls and member masks, so those are looked for in an unoptimised build.
 namespace workbench::verify {
 
-// One subject's run of one case.
+// One subject's run of one case. Where the run cannot be repeated, the subject has no launches.
 struct Run {
   const workload::Case& which;
   const Subject& subject;

@@ -23,6 +23,7 @@ std::optional<Role> parse_role(std::string_view name) {
 }
 
 std::string Buffer::label() const {
+  if (captured) return name;
   return name.empty() ? fmt::format("argument {}", argument) : "buffer " + name;
 }
 

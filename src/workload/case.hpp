@@ -39,6 +39,20 @@ enum class Pattern {
   plus_infinity,
 };
 
+// Of a captured allocation: the bytes from one of the launch's pointers up to the next.
+struct Part {
+  u64 offset = 0;
+  u32 argument = 0;
+  std::optional<Type> type;  // where it is known
+};
+
+// Captured memory has no type as a whole, so it is a buffer of bytes.
+struct Captured {
+  u64 address = 0;
+  std::string variable;     // where it is one of the module's, which lie wherever that is loaded
+  std::vector<Part> parts;  // by rising offset, from 0
+};
+
 struct Buffer {
   std::string name;  // empty for one that was written out in place of its argument
   u32 argument = 0;  // the first parameter that points into it
@@ -51,9 +65,11 @@ struct Buffer {
   std::optional<Range> range;
   Pattern pattern = Pattern::usual;
   bool is_unordered = false;  // its elements may come in any order
+  std::optional<Captured> captured;
 
   bool is_compared() const { return role == Role::out || role == Role::inout; }
   bool is_poisoned() const { return role == Role::out || role == Role::scratch; }
+  bool is_variable() const { return captured && !captured->variable.empty(); }
   u64 size_bytes() const { return count * size_of(type); }
   // For messages: "argument 1", or "buffer x".
   std::string label() const;
@@ -102,6 +118,7 @@ struct Launch {
   std::vector<Argument> arguments;
   std::string place, shape_place;  // where a manifest gave its arguments and its block, for errors
   std::optional<device::Dim3> cluster;  // for a kernel that fixes none itself
+  bool is_cooperative = false;
 };
 
 struct Size {
@@ -115,6 +132,7 @@ struct Case {
   std::vector<Launch> launches;           // the candidate's, in order
   std::vector<Launch> baseline_launches;  // empty where they are the candidate's
   u64 seed = 0;
+  bool is_captured = false;
 
   const std::vector<Launch>& launches_of_baseline() const {
     return baseline_launches.empty() ? launches : baseline_launches;
@@ -133,6 +151,7 @@ struct Output {
   Bytes bytes;
   std::vector<bool> unwritten;  // by element; empty where all were written
   double noise = 0;             // the most that a float differed from one launch to the next
+  std::shared_ptr<const Bytes> before;  // of what a capture recorded
 
   bool is_written(u64 index) const { return unwritten.empty() || !unwritten[index]; }
   // Empties `unwritten` where it marks nothing, which makes comparing quicker.

@@ -54,6 +54,13 @@ std::optional<u64> parse_element(Type type, std::string_view text) {
   return static_cast<u64>(*value) & all_bits(type);
 }
 
+std::optional<TypedNumber> parse_typed_number(std::string_view text) {
+  const auto words = split(text, '=');
+  const auto type = words.size() == 2 ? parse_type(words[0]) : std::nullopt;
+  const auto bits = type ? parse_element(*type, words[1]) : std::nullopt;
+  return bits ? std::optional(TypedNumber{*type, *bits}) : std::nullopt;
+}
+
 std::string format_element(Type type, u64 bits) {
   if (type == Type::f64) return fmt::format("{}", float_value(type, bits));
   if (is_float(type)) return fmt::format("{}", static_cast<float>(float_value(type, bits)));

@@ -86,6 +86,12 @@ inline u64 float_bits(Type type, double value) {
 
 // A decimal, or for an integer a pattern in hex. Nothing where it does not fit the type.
 std::optional<u64> parse_element(Type type, std::string_view text);
+struct TypedNumber {
+  Type type;
+  u64 bits;
+};
+// TYPE=VALUE, as in f32=0.5.
+std::optional<TypedNumber> parse_typed_number(std::string_view text);
 std::string format_element(Type type, u64 bits);
 
 }  // namespace workbench::workload

@@ -142,6 +142,7 @@ void add_geometry_flags(std::vector<std::string>& flags, const std::string& pref
 }  // namespace
 
 std::vector<std::string> flags_of(const Case& which) {
+  if (which.is_captured) return {};
   if (which.launches.size() != 1 || which.baseline_launches.size() > 1) return size_flags(which);
   const Launch &launch = which.launches[0], &baseline = which.launches_of_baseline()[0];
   const SpecWriter writer(which);

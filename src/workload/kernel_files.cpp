@@ -2,6 +2,7 @@
 #include <cctype>
 
 #include "base/error.hpp"
+#include "workload/capture_index.hpp"
 #include "workload/manifest.hpp"
 #include "workload/workload_toml.hpp"
 
@@ -37,14 +38,18 @@ bool holds_settings(const fs::path& file) {
   });
 }
 
-// Hidden files and folders belong to other programs, and a .cuh file is a header.
+// Hidden files and folders belong to other programs, and a .cuh file is a header. What a capture
+// stores belongs to its manifests.
 std::vector<fs::path> kernel_files(const fs::path& folder) {
   std::vector<fs::path> files;
   std::error_code error;
   for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end;
        entry.increment(error)) {
     const std::string extension = extension_of(entry->path());
-    if (entry->path().filename().string().starts_with('.'))
+    const std::string name = entry->path().filename();
+    const bool is_captured =
+        (name == "code" || name == "data") && is_capture(entry->path().parent_path());
+    if (name.starts_with('.') || is_captured)
       entry.disable_recursion_pending();
     else if (extension == ".ptx" || extension == ".cu" || extension == ".cubin" ||
              (extension == ".toml" && !holds_settings(entry->path())))

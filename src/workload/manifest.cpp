@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "workload/buffer_spec.hpp"
+#include "workload/recording_toml.hpp"
 #include "workload/workload_toml.hpp"
 
 namespace workbench::workload {
@@ -30,6 +31,11 @@ class ManifestReader {
       : root_(parse_toml(text, path.string())), path_(path), embedded_(embedded) {}
 
   Manifest read() {
+    if (root_.find(capture_key) != nullptr) {
+      manifest_ = read_captured_manifest(root_, path_);
+      read_rules();
+      return std::move(manifest_);
+    }
     root_.allow_only(manifest_keys());
     manifest_.name = path_.stem().string();
     manifest_.place = path_.string();

@@ -7,6 +7,7 @@
 
 #include "toolchain/toolchain.hpp"
 #include "workload/case.hpp"
+#include "workload/recording.hpp"
 #include "workload/workload.hpp"
 
 namespace workbench::workload {
@@ -73,8 +74,14 @@ struct Manifest {
   std::optional<Arch> only_arch;  // where its least architecture is one such as sm_90a
   std::string affects;            // the compiler versions with the bug that it brings out
 
-  bool has_arguments() const { return workload.launches.front().arguments.has_value(); }
-  bool has_reference() const { return script || !expected.empty(); }
+  // A captured launch stands in for both the workload and the reference. Its case has the recorded
+  // launch as the baseline's, and as the candidate's with what the flags change.
+  std::shared_ptr<const Recording> recording;
+  std::optional<Case> captured_case;
+  std::optional<toolchain::Source> recorded_ptx;
+
+  bool has_arguments() const { return recording || workload.launches.front().arguments; }
+  bool has_reference() const { return recording || script || !expected.empty(); }
 };
 
 // For a manifest that `has_arguments`: a case for each combination of the sizes' values, the last

@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "workload/baseline.hpp"
+#include "workload/captured_overrides.hpp"
 #include "workload/expression.hpp"
 #include "workload/single_argument.hpp"
 
@@ -199,6 +200,10 @@ void apply_overrides(const Overrides& overrides, std::span<Manifest> manifests,
                      Manifest* baseline) {
   Overrider overrider(overrides);
   for (Manifest& manifest : manifests) {
+    if (manifest.recording || (baseline != nullptr && baseline->recording)) {
+      override_captured(overrides, manifest, baseline);
+      continue;
+    }
     const bool lacks_call = !manifest.has_arguments() && manifest.some_arguments.empty() &&
                             !overrider.gives_arguments();
     if (baseline != nullptr && lacks_call) borrow_call(manifest, *baseline);
@@ -210,7 +215,9 @@ void apply_overrides(const Overrides& overrides, std::span<Manifest> manifests,
     overrider.set_baseline_arguments(manifest);
     resolve_workload(manifest);
   }
-  overrider.check_all_taken(manifests);
+  if (!std::ranges::all_of(manifests,
+                           [](const Manifest& each) { return each.recording != nullptr; }))
+    overrider.check_all_taken(manifests);
 }
 
 }  // namespace workbench::workload

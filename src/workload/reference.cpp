@@ -65,6 +65,7 @@ void check_expected_arrays(const Manifest& manifest, const Case& which) {
 }
 
 Data make_data(const Manifest& manifest, const Case& which, double timeout_s) {
+  if (manifest.recording) return recorded_data(*manifest.recording);
   Data data{initial_contents(which)};
   if (manifest.script) {
     data.expected = run_script(*manifest.script, which, data.inputs, timeout_s);

@@ -85,6 +85,11 @@ std::vector<Case> build_cases(const Manifest& manifest, LoadedFiles& files) {
 }  // namespace
 
 std::vector<Case> given_cases(const Manifest& manifest, u64 seed) {
+  if (manifest.captured_case) {
+    Case which = *manifest.captured_case;
+    which.seed = seed;
+    return {which};
+  }
   LoadedFiles files = manifest.workload.files;
   std::vector<Case> cases = build_cases(manifest, files);
   for (Case& each : cases) each.seed = seed;

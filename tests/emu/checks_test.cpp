@@ -205,7 +205,8 @@ TEST(Checks, MemoryFromMallocHasBoundsAndALifetime) {
   const std::string release = "call free, (x);";
   expect_clean(after_malloc("st.u32 [x + 4], t;" + release));
   expect_fault(after_malloc("st.u32 [x + 8], t;"), Kind::crash, {"offset 8 of memory from malloc"});
-  expect_fault(after_malloc(release + "st.u32 [x], t;"), Kind::crash, {"of freed memory"});
+  expect_fault(after_malloc(release + "st.u32 [x], t;"), Kind::crash,
+               {"use after free", "which has been freed"});
   expect_fault(after_malloc(release + release), Kind::crash, {"an invalid free"});
 }
 

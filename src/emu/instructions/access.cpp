@@ -26,15 +26,24 @@ std::string describe_place(const Warp& warp, Space space, u64 address) {
                        count_of(module.stack_bytes, "byte"));
   if (const Watch* watch = warp.grid.watch; watch != nullptr && watch->is_near(address))
     return "at " + watch->name_place(address);
-  return warp.grid.memory.describe(address);
+  return warp.grid.memory.describe(address).place;
 }
 
 [[noreturn]] void fail_access(const Accessor& who, Cause cause, Space space, u64 address, u32 size,
                               std::string_view verb) {
-  fail(who.step, who.warp, who.lane, FaultKind::crash,
-       fmt::format("{} {} of {} {}", cause == Cause::misaligned ? "misaligned" : "out-of-bounds",
-                   verb, count_of(size, "byte"), describe_place(who.warp, space, address)),
-       cause);
+  const bool is_missed = space == Space::global && cause == Cause::out_of_bounds;
+  const GlobalMemory::Miss miss = who.warp.grid.memory.describe(address);
+  const bool is_freed = is_missed && miss.is_freed;
+  device::Fault fault = make_fault(
+      who.step, who.warp, who.lane, FaultKind::crash,
+      fmt::format("{} {} of {} {}",
+                  is_freed                     ? "use after free: a"
+                  : cause == Cause::misaligned ? "misaligned"
+                                               : "out-of-bounds",
+                  verb, count_of(size, "byte"), describe_place(who.warp, space, address)),
+      is_freed ? Cause::use_after_free : cause, {});
+  fault.is_far_from_buffers = is_missed && miss.is_far;
+  throw device::Fault(fault);
 }
 
 std::optional<Place> find_shared(Block& block, u32 offset, u32 size) {
@@ -77,8 +86,10 @@ std::optional<Place> find(const Accessor& who, Space space, u64 address, u32 siz
                  nullptr, nullptr, !watch->is_input(address)};
   u8* bytes = warp.grid.memory.find(address, size);
   if (bytes == nullptr) return std::nullopt;
-  return Place{space,   address, bytes,
-               nullptr, nullptr, !warp.grid.memory.with_high_word(address >> 32)->is_input};
+  const GlobalMemory::Allocation& allocation = *warp.grid.memory.candidate_for(address);
+  u8* const written =
+      allocation.written != nullptr ? allocation.written + (address - allocation.address) : nullptr;
+  return Place{space, address, bytes, nullptr, nullptr, !allocation.is_input, written};
 }
 
 // Reads up to a word, and widens it.
@@ -174,6 +185,8 @@ void fail_misaligned(const Accessor& who, Space space, u64 address, u32 size,
 }
 
 void note(const Accessor& who, const Place& place, Touch touch) {
+  if (place.written != nullptr && touch.kind != Access::read)
+    std::memset(place.written, 0xff, touch.size);
   if (!place.may_race) return;
   touch.address = place.address;
   touch.before = place.bytes;
@@ -182,6 +195,13 @@ void note(const Accessor& who, const Place& place, Touch touch) {
   if (who.warp.program.polls_barrier_objects && observe_barrier_object(who, place, touch.kind))
     return;
   place.owner->shadow.note(who, touch);
+}
+
+bool copy_unknown(const Accessor& who, const Place& place, u32 size, u8* unknown) {
+  if (place.written == nullptr || std::memchr(place.written, 0, size) == nullptr) return false;
+  for (u32 i = 0; i < size; ++i) unknown[i] = ~place.written[i];
+  who.warp.grid.remarker->note_unwritten_read(who.step.index, place.address);
+  return true;
 }
 
 Place read_from(const Accessor& who, Space space, u64 address, u32 size) {
@@ -211,9 +231,9 @@ void store_bytes(const Accessor& who, const Place& place, u32 size, const Stored
   }
   for (u32 word = 0; word * 4 < size; ++word)
     if ((data.unknown[word] & (size < 4 ? (1U << 8 * size) - 1 : ~0U)) != 0)
-      fail_unwritten(who.step, who.warp, who.lane,
-                     who.warp.unwritten.origin(data_slot(who.step, word), who.lane, who.step.index),
-                     Need::Use::global_memory);
+      store_unwritten(
+          who.step, who.warp, who.lane,
+          who.warp.unwritten.origin(data_slot(who.step, word), who.lane, who.step.index));
 }
 
 void Loaded::expect_unknown(Origin::Kind origin) {
@@ -228,13 +248,17 @@ void Loaded::set_word(unsigned lane, u32 word, u32 value, u32 unknown, Origin::K
   unknown_[word][lane] = unknown;
 }
 
-void Loaded::set(unsigned lane, const Place& place, AccessMode mode) {
-  const auto origin = place.space == Space::shared  ? Origin::Kind::shared_memory
-                      : place.space == Space::local ? Origin::Kind::local_memory
-                                                    : Origin::Kind::constant_memory;
+void Loaded::set(const Accessor& who, const Place& place, AccessMode mode) {
+  const auto origin = place.space == Space::shared   ? Origin::Kind::shared_memory
+                      : place.space == Space::local  ? Origin::Kind::local_memory
+                      : place.space == Space::global ? Origin::Kind::global_memory
+                                                     : Origin::Kind::constant_memory;
+  std::array<u8, 4 * max_access_words> copy;
+  const u8* unknown =
+      copy_unknown(who, place, mode.size, copy.data()) ? copy.data() : place.unknown;
   for (u32 word = 0; word < mode.words(); ++word)
-    set_word(lane, word, read_word(place.bytes + 4 * word, mode),
-             place.unknown == nullptr ? 0 : read_word(place.unknown + 4 * word, mode), origin);
+    set_word(who.lane, word, read_word(place.bytes + 4 * word, mode),
+             unknown == nullptr ? 0 : read_word(unknown + 4 * word, mode), origin);
 }
 
 void Loaded::broadcast(unsigned lane) {

@@ -53,9 +53,10 @@ struct Place {
   Space space;  // never generic
   u64 address;
   u8* bytes;
-  u8* unknown;             // null in global memory, where every bit counts as written
+  u8* unknown;             // null in global memory
   Block* owner = nullptr;  // of shared memory
   bool may_race = false;   // it is shared memory, or global memory that is no input
+  u8* written = nullptr;   // as in GlobalMemory::Allocation
 };
 
 // A shared address has the rank of a block in its top byte. LDS and STS ignore that; other
@@ -75,11 +76,15 @@ Place locate_range(const Accessor& who, Space space, u64 address, u32 size, u32 
 // Checks an access for races.
 void note(const Accessor& who, const Place& place, Touch touch);
 
+// For a read of global memory: true, and their bits are set in `unknown`, where some of the bytes
+// were never written.
+bool copy_unknown(const Accessor& who, const Place& place, u32 size, u8* unknown);
+
 // Gathers a load lane by lane. It may overwrite its own address, so registers are written last.
 class Loaded {
  public:
   // With the never-written bits that it has there.
-  void set(unsigned lane, const Place& place, AccessMode mode);
+  void set(const Accessor& who, const Place& place, AccessMode mode);
   void set_word(unsigned lane, u32 word, u32 value, u32 unknown, Origin::Kind origin);
   void broadcast(unsigned lane);
   void commit(const Step& step, Warp& warp, AccessMode mode);

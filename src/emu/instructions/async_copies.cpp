@@ -14,16 +14,20 @@ namespace {
 // The global address takes the usual positions, so the shared one has these.
 constexpr u32 shared_base = 2, shared_uniform = 3, shared_offset = 4;
 
-std::array<u8, 16> fetch(const Accessor& who, AccessMode mode) {
-  std::array<u8, 16> data{};
+Stored fetch(const Accessor& who, AccessMode mode) {
+  Stored data;
+  const auto take = [&](u64 address, u32 at, u32 size) {
+    const Place place = read_from(who, Space::global, address, size);
+    std::memcpy(reinterpret_cast<u8*>(&data.value) + at, place.bytes, size);
+    copy_unknown(who, place, size, reinterpret_cast<u8*>(&data.unknown) + at);
+  };
   // With .ZFILL the address's low bits count the bytes at the end that are not read.
   const u64 from = address_of(who);
   const u32 zeros = mode.zero_fill ? from % mode.size : 0;
   if (zeros == 0)
-    std::memcpy(&data, read_from(who, Space::global, from, mode.size).bytes, mode.size);
+    take(from, 0, mode.size);
   else
-    for (u32 byte = 0; byte < mode.size - zeros; ++byte)
-      data[byte] = *read_from(who, Space::global, from - zeros + byte, 1).bytes;
+    for (u32 byte = 0; byte < mode.size - zeros; ++byte) take(from - zeros + byte, byte, 1);
   return data;
 }
 
@@ -37,9 +41,7 @@ void start_copy(const Step& step, Warp& warp) {
                    source(step.op, registers, shared_uniform)[lane] +
                    source(step.op, registers, shared_offset)[lane];
     const Accessor who{step, warp, lane, Scope::none, stream};
-    Stored data;
-    if (has_lane(reading, lane))
-      std::ranges::copy(fetch({step, warp, lane}, mode), reinterpret_cast<u8*>(data.value.data()));
+    const Stored data = has_lane(reading, lane) ? fetch({step, warp, lane}, mode) : Stored{};
     write_to(who, locate(who, Space::shared, to, mode.size, "write"), mode.size, data);
   }
   // Its control word has it finish before the next instruction, and no barrier will say so.

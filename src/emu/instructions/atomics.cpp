@@ -61,6 +61,10 @@ Stored update(const Accessor& who, AtomicMode mode) {
   const u32 size = mode.access.size, words = mode.access.words();
   const Place place = locate(who, mode.access.space, address_of(who), size, "write");
   const Stored operand = read_operand(who, operands::data, words);
+  if (Stored ignored; (mode.operation != Operation::exchange || mode.observes) &&
+                      copy_unknown(who, place, size, reinterpret_cast<u8*>(&ignored.unknown)))
+    store_unwritten(who.step, who.warp, who.lane,
+                    {.kind = Origin::Kind::global_memory, .step = who.step.index});
   if (can_wait(mode) && place.space == Space::global && operand.unknown == Words{}) {
     reduce(who, place, mode, reinterpret_cast<const u8*>(operand.value.data()));
     return {};

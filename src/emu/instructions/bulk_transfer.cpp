@@ -32,6 +32,7 @@ void fetch(const Accessor& who, Extent from, Parcel& parcel, u32 at) {
     if (Watch* watch = who.warp.grid.watch) place = watch->read(who, place, size);
     std::memcpy(&parcel.bytes[at + done], place.bytes, size);
     if (place.unknown != nullptr) std::memcpy(&parcel.unknown[at + done], place.unknown, size);
+    copy_unknown(who, place, size, &parcel.unknown[at + done]);
   });
 }
 
@@ -40,9 +41,8 @@ void deliver(const Accessor& who, Extent to, const Parcel& parcel, u32 at,
   const bool is_known =
       std::ranges::none_of(std::span(parcel.unknown).subspan(at, to.size), std::identity());
   if (!is_known && to.space == Space::global)
-    fail_unwritten(who.step, who.warp, who.lane,
-                   {.kind = Origin::Kind::shared_memory, .step = who.step.index},
-                   Need::Use::global_memory);
+    store_unwritten(who.step, who.warp, who.lane,
+                    {.kind = Origin::Kind::shared_memory, .step = who.step.index});
   if (!reduction) who.warp.cluster.worker.deferral.before_access(to.address);
   Accessor atomic = who;
   atomic.scope = Scope::device;
@@ -51,7 +51,7 @@ void deliver(const Accessor& who, Extent to, const Parcel& parcel, u32 at,
       [&](const Place& place, u32 size, u32 done) {
         const u8 *bytes = &parcel.bytes[at + done], *unknown = &parcel.unknown[at + done];
         if (reduction) {
-          if (!is_known) std::memset(place.unknown, 0xff, size);
+          if (!is_known && place.unknown != nullptr) std::memset(place.unknown, 0xff, size);
           return reduce(atomic, place, *reduction, bytes);
         }
         note(who, place,

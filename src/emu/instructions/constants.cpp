@@ -37,7 +37,7 @@ void read_constant(const Accessor& who, ConstantMode mode, Loaded& loaded) {
     std::memcpy(&data.value, &bank[offset], inside);
     std::memset(&data.unknown, 0, inside);
   }
-  loaded.set(who.lane,
+  loaded.set(who,
              {Space::constant, offset, reinterpret_cast<u8*>(&data.value),
               reinterpret_cast<u8*>(&data.unknown)},
              mode.access);

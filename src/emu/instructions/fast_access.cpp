@@ -102,11 +102,33 @@ struct Reach {
   u8* bytes = nullptr;  // null where there is none
   u64 address = 0;
   bool may_race = false;
+  u8* written = nullptr;  // as in GlobalMemory::Allocation
 };
 
-Reach reach(Warp& warp, u32 high, u64 begin, u64 end) {
-  GlobalMemory::Allocation* allocation = warp.grid.memory.with_high_word(high);
+// Offsets count from where an allocation with that high word would start, so the answer does too.
+[[gnu::noinline]] Reach reach_placed(const Step& step, Warp& warp, u32 high, u64 begin, u64 end) {
+  constexpr u64 words = u64{1} << 32;
+  const u64 low = static_cast<u32>(begin + GlobalMemory::start), size = end - begin;
+  const u64 base = low - step.offset;
+  // No lane may have carried into the high word.
+  if (end > words || low + size > words || base >= words || base + size > words) return {};
+  const u64 address = u64{high} << 32 | low;
+  GlobalMemory::Allocation* allocation = warp.grid.memory.placed_below(address);
   if (allocation == nullptr) return {};
+  const u64 offset = address - allocation->address;
+  u8* const bytes = allocation->quickly(offset, offset + size);
+  if (bytes == nullptr) return {};
+  if (!allocation->is_input) warp.cluster.worker.deferral.before_access(address);
+  const auto shifted = [&](u8* start) {
+    return reinterpret_cast<u8*>(reinterpret_cast<u64>(start) + offset - begin);
+  };
+  return {shifted(bytes), address - begin, !allocation->is_input && warp.grid.shadow != nullptr,
+          allocation->written != nullptr ? shifted(allocation->written) : nullptr};
+}
+
+Reach reach(const Step& step, Warp& warp, u32 high, u64 begin, u64 end) {
+  GlobalMemory::Allocation* allocation = warp.grid.memory.with_high_word(high);
+  if (allocation == nullptr) return reach_placed(step, warp, high, begin, end);
   const u64 address = u64{high} << 32 | GlobalMemory::start;
   if (!allocation->is_input) warp.cluster.worker.deferral.before_access(address);
   return {allocation->quickly(begin, end), address,
@@ -120,7 +142,7 @@ Reach find_global(const Step& step, Warp& warp, u32 size, Row& offsets) {
   const u32 shift = step.offset - GlobalMemory::start;
   const AddressRange range =
       find_offsets(warp, size, offsets, [&](unsigned lane) { return low[lane] + shift; });
-  return reach(warp, high[first_lane(warp.executing)], range.begin, range.end);
+  return reach(step, warp, high[first_lane(warp.executing)], range.begin, range.end);
 }
 
 // The commonest access of all: each half of a full warp covers consecutive words.
@@ -154,7 +176,7 @@ Reach find_consecutive(const Step& step, Warp& warp, Halves& offsets) {
       (~warp.executing | (first | second) % 4) != 0)
     return {};
   offsets = {first, second};
-  return reach(warp, high[0], std::min(first, second),
+  return reach(step, warp, high[0], std::min(first, second),
                u64{std::max(first, second)} + 4 * half_warp);
 }
 
@@ -181,6 +203,15 @@ bool load_watched(const Step& step, Warp& warp) {
 }
 
 template <u32 Size>
+void read_found(const Step& step, Warp& warp, const Reach& found, const Row& offsets) {
+  if (found.may_race)
+    for_each_run<Size>(warp.executing, offsets, [&](unsigned lane, u32 count) {
+      note_global({step, warp, lane}, touch_of(found.address + offsets[lane], Size, count));
+    });
+  gather<Size>(step, warp, found.bytes, offsets);
+}
+
+template <u32 Size>
 void load_global(const Step& step, Warp& warp) {
   Row offsets;
   const Reach found = find_global(step, warp, Size, offsets);
@@ -188,11 +219,24 @@ void load_global(const Step& step, Warp& warp) {
     if (warp.grid.watch == nullptr || !load_watched<Size>(step, warp)) load_each_lane(step, warp);
     return;
   }
-  if (found.may_race)
-    for_each_run<Size>(warp.executing, offsets, [&](unsigned lane, u32 count) {
-      note_global({step, warp, lane}, touch_of(found.address + offsets[lane], Size, count));
-    });
-  gather<Size>(step, warp, found.bytes, offsets);
+  read_found<Size>(step, warp, found, offsets);
+}
+
+// For a whole program, whose global memory may never have been written.
+template <u32 Size>
+void load_followed(const Step& step, Warp& warp) {
+  Row offsets;
+  const Reach found = find_global(step, warp, Size, offsets);
+  u32 written = ~0U;
+  if (found.bytes != nullptr && found.written != nullptr)
+    for (const u32 offset : offsets)
+      for (u32 word = 0; word < words_in<Size>; ++word)
+        written &= read_piece<Size>(found.written + offset, word);
+  if (found.bytes == nullptr || static_cast<Piece<Size>>(~written) != 0)
+    return load_each_lane(step, warp);
+  read_found<Size>(step, warp, found, offsets);
+  for (u32 word = 0; word < words_in<Size>; ++word)
+    warp.unwritten.mark_written(step.op.results[0] + word, warp.executing);
 }
 
 // Calling the general one, with its large frame, would cost these as much as their work.
@@ -241,6 +285,7 @@ void store_run(const Accessor& who, const Reach& found, u32 offset, const u8* el
     note_global(who, touch);
   }
   copy_run<Size>(bytes, elements, lanes);
+  if (found.written != nullptr) std::memset(found.written + offset, 0xff, Size * lanes);
 }
 
 template <u32 Size>
@@ -342,16 +387,21 @@ void store_shared(const Step& step, Warp& warp) {
   });
 }
 
+enum class Task { plain_load, followed_load, store };
+
 bool has_plain_address(const Step& step) {
   return access_mode(step).wide_base && access_mode(step).scope == Scope::none &&
          step.op.sources[operands::uniform] == slots::zeros;
 }
 
 template <u32 Size>
-Action choose_sized(const Step& step, bool stores) {
+Action choose_sized(const Step& step, Task task) {
   const Space space = access_mode(step).space;
+  const bool stores = task == Task::store;
   if (space == Space::shared)
     return stores ? vectorised<store_shared<Size>>() : vectorised<load_shared<Size>>();
+  if (space == Space::global && has_plain_address(step) && task == Task::followed_load)
+    return vectorised<load_followed<Size>>();
   if (space == Space::global && has_plain_address(step) && Size == 4)
     return stores ? vectorised<store_words>() : vectorised<load_words>();
   if (space == Space::global && has_plain_address(step))
@@ -359,14 +409,14 @@ Action choose_sized(const Step& step, bool stores) {
   return stores ? store_each_lane : load_each_lane;
 }
 
-Action choose(const Step& step, bool stores) {
+Action choose(const Step& step, Task task) {
   switch (access_mode(step).size) {
-    case 1: return choose_sized<1>(step, stores);
-    case 2: return choose_sized<2>(step, stores);
-    case 4: return choose_sized<4>(step, stores);
-    case 8: return choose_sized<8>(step, stores);
-    case 16: return choose_sized<16>(step, stores);
-    default: return stores ? store_each_lane : load_each_lane;
+    case 1: return choose_sized<1>(step, task);
+    case 2: return choose_sized<2>(step, task);
+    case 4: return choose_sized<4>(step, task);
+    case 8: return choose_sized<8>(step, task);
+    case 16: return choose_sized<16>(step, task);
+    default: return task == Task::store ? store_each_lane : load_each_lane;
   }
 }
 
@@ -377,7 +427,9 @@ bool read_matrix_rows(const Step& step, Warp& warp, Row& offsets) {
   return read(step, warp, offsets);
 }
 
-Action choose_load(const Step& step) { return choose(step, false); }
-Action choose_store(const Step& step) { return choose(step, true); }
+Action choose_load(const Step& step, bool is_plain) {
+  return choose(step, is_plain ? Task::plain_load : Task::followed_load);
+}
+Action choose_store(const Step& step) { return choose(step, Task::store); }
 
 }  // namespace workbench::emu

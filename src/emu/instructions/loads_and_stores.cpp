@@ -205,7 +205,7 @@ void load_each_lane(const Step& step, Warp& warp) {
   Loaded loaded;
   for (const unsigned lane : SetBits(warp.executing)) {
     const Accessor who{step, warp, lane, mode.scope};
-    loaded.set(lane, read_from(who, mode.space, address_of(who), mode.size), mode);
+    loaded.set(who, read_from(who, mode.space, address_of(who), mode.size), mode);
   }
   loaded.commit(step, warp, mode);
 }
@@ -243,8 +243,8 @@ void decode_load(StepDecoder& decoder) {
   decoder.result(0, std::min<u8>(mode.words(), 4));
   decode_address(decoder, mode);
   decoder.step().op.mode = pack_mode(mode);
-  decoder.run_with(choose_load(decoder.step()),
-                   mode.space == Space::global ? Flow::plain : Flow::carrying);
+  const bool is_plain = mode.space == Space::global && !decoder.module().is_of_program;
+  decoder.run_with(choose_load(decoder.step(), is_plain), is_plain ? Flow::plain : Flow::carrying);
 }
 
 void decode_store(StepDecoder& decoder) {

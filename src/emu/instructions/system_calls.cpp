@@ -74,10 +74,10 @@ void release(const Caller& caller) {
   if (caller.pointer(0) == 0) return;
   GlobalMemory& memory = caller.warp.grid.memory;
   GlobalMemory::Allocation* allocation = memory.with_high_word(caller.word(1));
-  if (allocation == nullptr || allocation->label != heap_label ||
+  if (allocation == nullptr || allocation->label != heap_label || allocation->freed_bytes != 0 ||
       caller.word(0) != GlobalMemory::start)
     fail(caller.step, caller.warp, caller.lane, FaultKind::crash,
-         "an invalid free " + memory.describe(caller.pointer(0)));
+         "an invalid free " + memory.describe(caller.pointer(0)).place);
   memory.release(*allocation);
 }
 
@@ -86,7 +86,7 @@ void release(const Caller& caller) {
   fail(caller.step, caller.warp, caller.lane, FaultKind::crash,
        fmt::format("assertion `{}` failed at {}:{}", caller.text(caller.pointer(0)),
                    caller.text(caller.pointer(2)), caller.word(4)),
-       Cause::trap);
+       Cause::assertion);
 }
 
 void call(const Caller& caller, const std::string& function) {

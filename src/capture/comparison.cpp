@@ -1,0 +1,223 @@
+#include "capture/comparison.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/hash.hpp"
+#include "base/interrupt.hpp"
+#include "base/text.hpp"
+#include "suite/captured.hpp"
+#include "workload/capture_index.hpp"
+#include "workload/capture_store.hpp"
+
+namespace workbench::capture {
+namespace {
+
+using artifact::Record;
+using artifact::Verdict;
+using verify::Decision;
+using workload::RecordedCopy;
+
+struct Capture {
+  explicit Capture(const fs::path& path)
+      : folder(path),
+        index(workload::read_capture_index(path)),
+        launches(workload::read_folder(path)) {
+    std::erase_if(launches, [](const workload::Manifest& each) { return !each.recording; });
+  }
+
+  Bytes content_of(const RecordedCopy& copy) const {
+    return workload::CaptureStore(folder).get(copy.content, copy.size);
+  }
+  std::set<std::string> uploaded() const {
+    std::set<std::string> hashes;
+    for (const RecordedCopy& copy : index.uploads) hashes.insert(copy.content);
+    return hashes;
+  }
+
+  fs::path folder;
+  workload::CaptureIndex index;
+  std::vector<workload::Manifest> launches;
+};
+
+Decision undecided(std::string reason) {
+  return verify::decide({verify::Kind::undecided, std::move(reason)});
+}
+
+class CopyComparison {
+ public:
+  CopyComparison(const Capture& ours, const Capture& theirs, const workload::Tolerance& tolerance)
+      : ours_(ours), theirs_(theirs), tolerance_(tolerance) {}
+
+  Decision decide() {
+    const auto &got = ours_.index.downloads, &expected = theirs_.index.downloads;
+    const std::size_t count = std::min(got.size(), expected.size());
+    const bool have_all = ours_.index.has_all_copies && theirs_.index.has_all_copies;
+    if (count == 0)
+      return undecided(
+          "a program is compared by what it copies back, and one of these captures has no such "
+          "copy; "
+          "capture it with no --kernel, or check its launches with --call");
+    if (!std::ranges::equal(std::span(got).first(count), std::span(expected).first(count), {},
+                            &RecordedCopy::size, &RecordedCopy::size))
+      return undecided(
+          "they copy back pieces of other sizes, so nothing says which belong together");
+    std::optional<Decision> doubtful;
+    for (std::size_t i = 0; i < count; ++i) {
+      if (got[i].content == expected[i].content ||
+          !compared_.emplace(got[i].content, expected[i].content).second)
+        continue;
+      Decision decision = compare(i);
+      if (is_failure(decision.verdict)) return decision;
+      if (decision.verdict != Verdict::pass && !doubtful) doubtful = std::move(decision);
+    }
+    if (doubtful) return *doubtful;
+    for (const Capture* capture : {&ours_, &theirs_})
+      if (!capture->index.is_finished)
+        return undecided(
+            fmt::format("the program of {} failed or was cut off", capture->folder.string()));
+    if (have_all && got.size() != expected.size())
+      return undecided(fmt::format("it copies back {}, and the baseline {}",
+                                   count_of(got.size(), "time"), expected.size()));
+    return {.checked_against = "baseline",
+            .notes = {fmt::format("{} {} copied back agree", have_all ? "the" : "only the first",
+                                  count_of(count, "piece"))}};
+  }
+
+ private:
+  suite::Hints hints_for(std::size_t index) const {
+    suite::Hints all;
+    for (const Capture* capture : {&ours_, &theirs_})
+      for (const workload::Manifest& launch : capture->launches) {
+        const suite::Hints own = suite::find_hints(launch, capture->index.downloads[index].address);
+        if (!all.type) all.type = own.type;
+        all.has_free_order |= own.has_free_order;
+      }
+    return all;
+  }
+
+  Decision compare(std::size_t index) const {
+    const RecordedCopy &got = ours_.index.downloads[index],
+                       &expected = theirs_.index.downloads[index];
+    const suite::Hints hints = hints_for(index);
+    workload::Case which{.buffers = {{.name = fmt::format("copy {} back to the host", index + 1),
+                                      .role = workload::Role::inout,
+                                      .count = got.size,
+                                      .captured = {{got.address, "", {{.type = hints.type}}}}}},
+                         .is_captured = true};
+    // A sum's tolerance goes by the length of the input.
+    for (const RecordedCopy& upload : theirs_.index.uploads)
+      which.buffers.push_back({.count = upload.size});
+    verify::Rules rules{.closeness = {tolerance_}};
+    if (hints.has_free_order)
+      rules.doubt = "it comes from the results of atomics, whose order is free";
+    if (ours_.uploaded() != theirs_.uploaded())
+      rules.doubt =
+          "the two programs do not upload the same data; give them the same seed and sizes";
+    verify::Observation seen;
+    seen.outputs.push_back({ours_.content_of(got)});
+    workload::Outputs wanted;
+    wanted.push_back({theirs_.content_of(expected)});
+    Decision decision = verify::decide(which, {}, seen, {.reference = &wanted}, rules);
+    if (!decision.checked_against.empty()) decision.checked_against = "baseline";
+    return decision;
+  }
+
+  const Capture &ours_, &theirs_;
+  const workload::Tolerance& tolerance_;
+  std::set<std::pair<std::string, std::string>> compared_;
+};
+
+// It has a time only where each launch has.
+artifact::Side side_of(const Capture& capture, const std::vector<Record>& records) {
+  artifact::Side whole;
+  Hasher code;
+  std::vector<Counted> counted;
+  for (const auto& [manifest, times] : capture.index.launches) {
+    const auto record =
+        std::ranges::find(records, fs::path(manifest).stem().string(), &Record::kernel);
+    if (record == records.end() || !record->candidate) continue;
+    const artifact::Side& side = *record->candidate;
+    whole.regs = std::max(whole.regs, side.regs);
+    whole.sass_total += side.sass_total;
+    whole.sass_non_nop += side.sass_non_nop;
+    code.add(side.code_hash);
+    if (side.timing) counted.push_back({*side.timing, times});
+  }
+  whole.code_hash = whole.cubin_hash = code.hex();
+  if (!counted.empty() && counted.size() == capture.index.launches.size())
+    whole.timing = total_of(counted);
+  return whole;
+}
+
+void add_speed(Record& whole, const Capture& ours, const Capture& theirs) {
+  const auto is_partial = [](const Capture& capture) {
+    return !capture.index.left_out.empty() || !capture.index.patterns.empty();
+  };
+  if (!whole.candidate->timing || !whole.baseline->timing)
+    whole.notes.emplace_back("not timed as wholes: a launch could not be timed");
+  else if (is_partial(ours) || is_partial(theirs))
+    whole.notes.emplace_back("neither is called faster: a capture left launches out");
+  else if (whole.verdict == Verdict::pass)
+    whole.speed = speed_of(*whole.candidate->timing, *whole.baseline->timing);
+}
+
+}  // namespace
+
+artifact::Timing total_of(std::span<const Counted> launches) {
+  using artifact::Timing;
+  Timing total{.samples = ~0U, .launches_per_sample = 1};
+  for (const auto& [timing, times] : launches) {
+    for (double Timing::*field :
+         {&Timing::median_us, &Timing::low_us, &Timing::high_us, &Timing::min_us, &Timing::max_us,
+          &Timing::mean_us, &Timing::stddev_us})
+      total.*field += timing.*field * static_cast<double>(times);
+    total.samples = std::min(total.samples, timing.samples);
+  }
+  return total;
+}
+
+artifact::Speed speed_of(const artifact::Timing& candidate, const artifact::Timing& baseline) {
+  // For what the card's clocks and temperature may do between the two.
+  constexpr double drift = 1.03;
+  using Call = artifact::Speed::Call;
+  artifact::Speed speed{candidate.median_us / baseline.median_us,
+                        candidate.low_us / baseline.high_us / drift,
+                        candidate.high_us / baseline.low_us * drift};
+  speed.call = speed.high < 1 ? Call::faster : speed.low > 1 ? Call::slower : Call::same;
+  return speed;
+}
+
+suite::Result compare_captures(const fs::path& candidate, const fs::path& baseline,
+                               const workload::Tolerance& tolerance,
+                               const suite::Settings& settings) {
+  const Capture ours(candidate), theirs(baseline);
+  suite::Result result = suite::run_kernels(ours.launches, settings);
+  if (result.run.partial || !settings.runs()) return result;
+  std::vector<Record>& records = result.run.records;
+  Record whole{.kernel = "whole program",
+               .display = fmt::format("{} against {}", join(ours.index.command, " "),
+                                      join(theirs.index.command, " ")),
+               .source = candidate,
+               .baseline_source = baseline,
+               .arch = records[0].arch,
+               .device = records[0].device};
+  Decision decision = CopyComparison(ours, theirs, tolerance).decide();
+  const auto failed = std::ranges::find_if(records, artifact::is_failure, &Record::verdict);
+  if (decision.verdict == Verdict::pass && failed != records.end())
+    decision = undecided(fmt::format("what they copied back agrees, but {} fails", failed->kernel));
+  record_decision(decision, whole);
+  if (settings.times() && result.why_untimed.empty()) {
+    whole.candidate = side_of(ours, records);
+    whole.baseline = side_of(theirs, suite::run_kernels(theirs.launches, settings).run.records);
+    add_speed(whole, ours, theirs);
+  }
+  result.had_bad_input |= whole.verdict == Verdict::skipped;
+  result.run.partial = interrupted();
+  records.push_back(std::move(whole));
+  return result;
+}
+
+}  // namespace workbench::capture

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <list>
+
+#include "base/files.hpp"
+#include "sass/binary.hpp"
+
+namespace workbench::cli {
+
+// Opens CUDA binaries, and captures as the cubins of their launches. It must outlive what it opens.
+class BinaryFiles {
+ public:
+  explicit BinaryFiles(cubin::Selection selection) : selection_(std::move(selection)) {}
+
+  // As one binary.
+  sass::Binary open(const std::vector<std::string>& paths);
+  // Where only captures were opened, it takes just the kernels that they launch.
+  cubin::Selection selection() const;
+
+ private:
+  cubin::Selection selection_;
+  std::list<MappedFile> mapped_;
+  std::vector<std::string> launched_;
+  bool has_others_ = false;
+};
+
+}  // namespace workbench::cli

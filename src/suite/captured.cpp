@@ -1,0 +1,150 @@
+#include "suite/captured.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "sass/disassembly.hpp"
+#include "suite/given_calls.hpp"
+
+namespace workbench::suite {
+namespace {
+
+using workload::Case;
+using workload::Type;
+
+struct Atomics {
+  std::optional<Type> float_type;  // of those that add floats
+  bool uses_results = false;
+};
+
+Atomics global_atomics_of(const verify::Program& program) {
+  constexpr std::pair<std::string_view, Type> types[] = {
+      {".F32", Type::f32}, {".F64", Type::f64}, {".F16", Type::f16}, {".BF16", Type::bf16}};
+  Atomics atomics;
+  try {
+    for (const sass::Instruction& each :
+         sass::disassemble(program.kernel->code, program.module->cubin.arch)) {
+      const bool gives_result = each.opcode == "ATOM" || each.opcode == "ATOMG";
+      if (!gives_result && each.opcode != "RED" && each.opcode != "REDG" &&
+          each.opcode != "UBLKRED")
+        continue;
+      const std::string name = sass::mnemonic(each);
+      const auto* type =
+          std::ranges::find_if(types, [&](auto& t) { return contains(name, t.first); });
+      if (type != std::end(types))
+        atomics.float_type = type->second;
+      else
+        atomics.uses_results |= gives_result && !contains(each.text, ", RZ,");
+    }
+  } catch (const Error&) {
+    return {};  // A GPU can run it with no nvdisasm to read it.
+  }
+  return atomics;
+}
+
+// Bytes and halves are often only a way to move something else.
+bool tells_type(const infer::Slot& slot) {
+  return slot.kind == infer::Slot::Kind::pointer && slot.is_type_certain &&
+         (is_float(slot.type) || size_of(slot.type) >= 4);
+}
+
+void give_types(Case& which, const infer::Signature& signature) {
+  const std::vector<workload::Argument>& arguments = which.launches[0].arguments;
+  for (const infer::Slot& slot : signature.slots) {
+    if (!tells_type(slot) || slot.parameter >= arguments.size()) continue;
+    for (const workload::Field& field : arguments[slot.parameter].fields) {
+      if (field.offset != slot.offset || !field.buffer) continue;
+      for (workload::Part& part : which.buffers[*field.buffer].captured->parts)
+        if (part.offset == field.bits && !part.type) part.type = slot.type;
+    }
+  }
+}
+
+verify::Program recorded_program(const workload::Manifest& manifest) {
+  const toolchain::Source source = recorded_cubin(*manifest.recording);
+  const auto module = std::make_shared<verify::Module>(
+      toolchain::Build{.cubin = {source.content.begin(), source.content.end()},
+                       .ptx = source.ptx_of_cubin},
+      source);
+  const cubin::Kernel* kernel = module->find(manifest.recording->entry);
+  if (kernel == nullptr)
+    throw Error(manifest.place, "its cubin has no kernel " + manifest.recording->entry,
+                "capture the launch again");
+  return {module, kernel};
+}
+
+bool is_as_recorded(const Job& job, const Case& which) {
+  const verify::Subject recorded = recorded_subject(job);
+  const auto code = [](const verify::Program& program) {
+    return cubin::kernel_hash(program.module->cubin, *program.kernel);
+  };
+  const workload::Launch &ours = which.launches[0], &theirs = recorded.launches[0];
+  return code(*job.candidate) == code(recorded.programs[0]) && ours.geometry == theirs.geometry &&
+         ours.arguments == theirs.arguments && ours.cluster == theirs.cluster;
+}
+
+}  // namespace
+
+Hints find_hints(const workload::Manifest& captured, u64 address) {
+  const verify::Program program = recorded_program(captured);
+  Case which = *captured.captured_case;
+  give_types(which, infer::find_signature(program.module->cubin, *program.kernel,
+                                          {program.module->ptx()}));
+  Hints hints;
+  for (const workload::Buffer& buffer : which.buffers) {
+    const u64 offset = address - buffer.captured->address;
+    if (offset >= buffer.count || !buffer.is_compared()) continue;
+    hints.has_free_order = global_atomics_of(program).uses_results;
+    for (const workload::Part& part : buffer.captured->parts)
+      if (part.offset <= offset) hints.type = part.type;
+  }
+  return hints;
+}
+
+verify::Subject recorded_subject(const Job& job) {
+  const workload::Recording& recording = *job.manifest->recording;
+  const bool is_candidate =
+      job.compilations[0].source->path == recording.folder / recording.cubin &&
+      job.candidate->kernel->name == recording.entry;
+  return {case_of(recording).launches,
+          {is_candidate ? *job.candidate : recorded_program(*job.manifest)}};
+}
+
+void plan_captured(const Job& job, infer::Plan& plan) {
+  const workload::Recording& recording = *job.manifest->recording;
+  infer::PlannedCase& planned = plan.cases[0];
+  Case& which = planned.which;
+  give_types(which, signature_of(*job.candidate, job.compilations[0]));
+  const Atomics atomics = global_atomics_of(*job.candidate);
+  const bool changes_nothing = std::ranges::none_of(which.buffers, &workload::Buffer::is_compared);
+  if (!is_as_recorded(job, which)) {
+    if (atomics.uses_results)
+      planned.rules.doubt_of_capture = "it uses the results of atomics, whose order is free";
+    if (changes_nothing)
+      plan.why_undecided = "the captured launch changed no memory, so an empty kernel would pass";
+  } else {
+    // Sums of atomics come out in another order each time.
+    for (workload::Buffer& buffer : which.buffers)
+      for (workload::Part& part : buffer.captured->parts)
+        if (!part.type) part.type = atomics.float_type;
+    if (changes_nothing) plan.notes.emplace_back("it changes no memory, as when it was captured");
+    if (recording.fault.empty())
+      planned.rules.doubt_of_capture =
+          "this very code ran well when it was captured, so it may depend on the order of atomics, "
+          "on the clock, or on memory that the capture lacks";
+  }
+  plan.for_timing = planned;
+}
+
+bool has_large_capture(const std::vector<Job>& jobs) {
+  constexpr u64 large_bytes = 256 << 20;
+  return std::ranges::any_of(jobs, [](const Job& job) {
+    u64 bytes = 0;
+    if (const auto& recording = job.manifest->recording)
+      for (const workload::RecordedMemory& memory : recording->memory) bytes += memory.size;
+    return bytes > large_bytes;
+  });
+}
+
+}  // namespace workbench::suite
