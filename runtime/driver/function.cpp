@@ -281,9 +281,7 @@ CUresult cuOccupancyMaxActiveClusters(int* count, CUfunction function,
     auto cluster = cluster_of(attributes_of(at(config)));
     if (!cluster) cluster = required_cluster(kernel);
     require(cluster && volume(*cluster) > 0, CUDA_ERROR_INVALID_CLUSTER_SIZE);
-    // The emulator runs any cluster, even one with more blocks than its few multiprocessors hold.
-    const int blocks = resident_blocks_on_device(kernel, *config);
-    at(count) = blocks == 0 ? 0 : std::max(blocks / volume(*cluster), 1);
+    at(count) = resident_blocks_on_device(kernel, *config) / volume(*cluster);
   });
 }
 

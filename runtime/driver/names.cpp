@@ -104,6 +104,12 @@ std::string file_that_holds(const void* address) {
   return path;
 }
 
+// These use the driver if there is one, and work as well without.
+bool is_compiler(std::string_view path) {
+  const std::string_view file = path.substr(path.rfind('/') + 1);
+  return file.starts_with("libnvrtc") || file.starts_with("libnvJitLink");
+}
+
 }  // namespace
 }  // namespace workbench::driver
 
@@ -151,8 +157,11 @@ CUresult cuGetProcAddress(const char* name, void** function, int cuda_version, c
 }
 
 // NVIDIA's own runtime and libraries start by asking for tables that are not documented.
-CUresult cuGetExportTable(const void**, const CUuuid*) {
-  exit_for_closed_code(file_that_holds(__builtin_return_address(0)));
+CUresult cuGetExportTable(const void** table, const CUuuid*) {
+  const std::string path = file_that_holds(__builtin_return_address(0));
+  if (!is_compiler(path)) exit_for_closed_code(path);
+  set_if_wanted(table, nullptr);
+  return CUDA_ERROR_NOT_FOUND;
 }
 
 }  // extern "C"
