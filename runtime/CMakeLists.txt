@@ -33,6 +33,11 @@ function(add_runtime_library target file_name)
     LINKER:--version-script=${exports},--exclude-libs=ALL,-Bsymbolic-functions,--gc-sections
     LINKER:--as-needed,--enable-new-dtags,-z,defs,-z,nodelete)
   target_link_libraries(${target} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+  # conda-forge's compiler adds its own folder to the search path.
+  set(script ${CMAKE_CURRENT_BINARY_DIR}/${target}_runpath.cmake)
+  file(GENERATE OUTPUT ${script} CONTENT
+       "file(RPATH_SET FILE \"$<TARGET_FILE:${target}>\" NEW_RPATH $ORIGIN)\n")
+  add_custom_command(TARGET ${target} POST_BUILD COMMAND ${CMAKE_COMMAND} -P ${script})
   set_property(GLOBAL APPEND PROPERTY runtime_libraries ${target})
 endfunction()
 
