@@ -45,6 +45,8 @@ void unregister_fatbin(CUmodule module);
 CUresult load_managed_variables(CUmodule module);
 CUresult find_function(CUfunction* function, const void* host_function);
 CUresult find_symbol(CUdeviceptr* address, size_t* size, const void* symbol);
+// Reports a copy of `count` bytes from `offset` on, which a variable of `size` bytes does not have.
+CUresult report_overrun(size_t size, size_t offset, size_t count);
 // The function itself, if it was not registered.
 const void* host_function_of(CUfunction function);
 

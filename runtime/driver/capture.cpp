@@ -110,6 +110,7 @@ void submit(CUstream handle, const Work& work) {
   Stream& stream = find_stream(handle);
   if (!stream.capture) {
     forbid_capture_of(stream);
+    if (!is_legacy(stream)) note_overlap();
     return run_work(work);
   }
   check_unbroken(*stream.capture);

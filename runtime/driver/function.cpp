@@ -15,7 +15,7 @@ int get_function_attribute(const Kernel::Loaded& kernel, CUfunction_attribute at
     case CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES: return kernel.constant_bytes;
     case CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES: return kernel.local_bytes;
     case CU_FUNC_ATTRIBUTE_NUM_REGS: return kernel.registers;
-    case CU_FUNC_ATTRIBUTE_PTX_VERSION:
+    case CU_FUNC_ATTRIBUTE_PTX_VERSION: return kernel.ptx_sm;
     case CU_FUNC_ATTRIBUTE_BINARY_VERSION: return kernel.sm;
     case CU_FUNC_ATTRIBUTE_CACHE_MODE_CA: return 0;
     case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: return kernel.most_dynamic_shared_bytes;

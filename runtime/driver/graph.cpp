@@ -339,6 +339,7 @@ CUresult cuGraphLaunch(CUgraphExec handle, CUstream stream) {
     const std::vector<Work> steps = schedule(*executable.graph);
     if ((executable.flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH) == 0)
       check_memory_is_free(steps);
+    note_overlap();
     for (const Work& work : steps)
       if (runtime::sticky_error() == CUDA_SUCCESS) run_work(work);
   });

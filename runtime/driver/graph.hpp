@@ -33,6 +33,8 @@ Work make_work(const CUgraphNodeParams& params);
 void run_work(const Work& work);
 Bytes pack_arguments(const CUDA_KERNEL_NODE_PARAMS_v3& kernel);
 void run_kernel(const Work& work);
+// From now on a GPU might run some of the program's work side by side.
+void note_overlap();
 
 struct Node : Object {
   using Handle = CUgraphNode;

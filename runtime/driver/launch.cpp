@@ -8,6 +8,7 @@ namespace {
 // The server has refused a launch of this thread's, and the program has not been told.
 thread_local bool has_unseen_refusal = false;
 thread_local bool is_result_dropped = false;
+bool may_overlap = false;
 
 void note_error_seen() {
   if (std::exchange(has_unseen_refusal, false)) ask(Request::error_seen);
@@ -115,6 +116,8 @@ Bytes pack_arguments(const CUDA_KERNEL_NODE_PARAMS_v3& kernel) {
   return bytes;
 }
 
+void note_overlap() { may_overlap = true; }
+
 void run_kernel(const Work& work) {
   const CUDA_KERNEL_NODE_PARAMS_v3& given = work.params.kernel;
   const Kernel::Loaded& kernel = load_kernel(given.func);
@@ -128,7 +131,8 @@ void run_kernel(const Work& work) {
       .cluster = cluster ? cluster : required_cluster(kernel),
       .allows_large_clusters = kernel.allows_large_clusters,
       .is_cooperative =
-          get_attribute(work.attributes, CU_LAUNCH_ATTRIBUTE_COOPERATIVE).cooperative != 0};
+          get_attribute(work.attributes, CU_LAUNCH_ATTRIBUTE_COOPERATIVE).cooperative != 0,
+.may_overlap = may_overlap};
 
   const std::vector<const Block*> mirrored = reachable_blocks(work.arguments);
   const exec::Call call = {.name = mirrored.empty() ? "" : call_name()};

@@ -256,6 +256,10 @@ const void* runtime::host_function_of(CUfunction function) {
   return found != nullptr ? found : function;
 }
 
+CUresult runtime::report_overrun(size_t size, size_t offset, size_t count) {
+  return with_context([&] { ask(Request::overrun, call_site(), exec::Piece{0, size, offset, count}); });
+}
+
 CUresult runtime::find_symbol(CUdeviceptr* address, size_t* size, const void* symbol) {
   return with_context([&] {
     const auto entry = registry().variables.find(symbol);

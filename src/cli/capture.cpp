@@ -64,9 +64,7 @@ int capture_command(CommandLine& line) {
     report::print_program_run(result.outcome.run);
     report::print_capture(result, folder);
   }
-  const int code = result.is_emulated           ? exit_code_of(result.outcome)
-                   : result.outcome.was_stopped ? exit_ok
-                                                : exit_code_of(result.outcome.ending);
+  const int code = exit_code_of(result.outcome);
   return result.index.launches.empty() && code != exit_failed ? exit_unchecked : code;
 }
 

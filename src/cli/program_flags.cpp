@@ -58,18 +58,13 @@ exec::Settings ProgramFlags::settings(const CommandLine& line) const {
   return settings;
 }
 
-int exit_code_of(const ProcessResult& ending) {
-  constexpr int first_signal = 128;
-  if (ending.timed_out) return exit_unchecked;
-  return ending.signal != 0 ? first_signal + ending.signal : ending.exit_code;
-}
-
 int exit_code_of(const exec::Outcome& outcome) {
-  switch (standing_of(outcome)) {
-    case exec::Standing::found: return exit_failed;
-    case exec::Standing::unchecked: return exit_unchecked;
-    default: return outcome.was_stopped ? exit_ok : exit_code_of(outcome.ending);
-  }
+  constexpr int first_signal = 128;
+  const ProcessResult& ending = outcome.ending;
+  if (outcome.standing == exec::Standing::found) return exit_failed;
+  if (outcome.standing == exec::Standing::unchecked || ending.timed_out) return exit_unchecked;
+  if (outcome.was_stopped) return exit_ok;
+  return ending.signal != 0 ? first_signal + ending.signal : ending.exit_code;
 }
 
 void leave_output_to_program() {

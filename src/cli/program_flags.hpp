@@ -17,8 +17,6 @@ struct ProgramFlags {
   std::optional<double> timeout_s, build_timeout_s;
 };
 
-// As a shell would give it.
-int exit_code_of(const ProcessResult& ending);
 // 1 on a finding, 2 where not all was checked, and else the program's.
 int exit_code_of(const exec::Outcome& outcome);
 

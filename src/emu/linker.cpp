@@ -16,6 +16,8 @@ using device::Fault;
 // call.
 constexpr u32 relocation_low_half = 0x38, relocation_high_half = 0x39, relocation_call = 0x4b;
 
+constexpr u32 relocation_kernel = 0x23;  // in data: what a kernel needs to launch another
+
 sass::Word with_address(sass::Word word, u32 type, u64 address) {
   if (type == relocation_call)
     return {word.low | (address >> 2 & 0xff) << 16 | address >> 10 << 34,
@@ -113,6 +115,8 @@ class Linker {
     for (const cubin::Relocation& relocation : cubin::read_relocations(cubin_.elf, section)) {
       const u64 at = relocation.offset - origin;
       if (at >= bytes.size()) continue;
+      if (relocation.type == relocation_kernel)
+        throw Fault(Fault::Kind::unsupported, "the emulator lacks launches from the device");
       if (relocation.type != cubin::relocation_address64 &&
           relocation.type != cubin::relocation_generic64)
         throw Fault(Fault::Kind::unsupported,

@@ -28,10 +28,10 @@ void Releases::merge(Knowledge& into, const Knowledge& from) {
   into.seen = join(into.seen, from.seen);
 }
 
-void Releases::fence(Knowledge& knowledge, u32 cluster, std::optional<u64> only_block) {
+void Releases::fence(Knowledge& knowledge, u32 cluster, u64 block, bool is_wide) {
   if (is_full()) return;
-  nodes_.push_back(
-      {{knowledge.seen}, std::make_unique<Fence>(Fence{cluster, only_block, knowledge.clocks})});
+  nodes_.push_back({{knowledge.seen},
+                    std::make_unique<Fence>(Fence{cluster, block, is_wide, knowledge.clocks})});
   knowledge.seen = nodes_.size();
 }
 
@@ -61,7 +61,9 @@ bool Releases::covers(Release seen, u64 block, Moment moment, Recall& recall) co
     const Node& node = nodes_[recall.open.back() - 1];
     recall.open.pop_back();
     std::ranges::for_each(node.parts, reach);
-    if (node.fence && node.fence->only_block.value_or(block) == block)
+    if (!node.fence) continue;
+    if (node.fence->is_wide) recall.opened_blocks.insert(node.fence->block);
+    if (node.fence->block == block || recall.opened_blocks.contains(node.fence->block))
       merge_clocks(recall.clusters[node.fence->cluster].clocks, node.fence->clocks);
   }
   return true;

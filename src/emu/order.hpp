@@ -2,7 +2,6 @@
 
 #include <array>
 #include <memory>
-#include <optional>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
@@ -45,6 +44,7 @@ struct Recall {
   std::vector<Release> open;  // a heap, so that the latest are looked at first
   std::unordered_set<Release> visited;
   std::unordered_map<u32, Knowledge> clusters;
+  std::unordered_set<u64> opened_blocks;  // a wide fence passes on its block's earlier, narrow ones
 };
 
 // The fences of a launch, with what each made visible. Sets of them share their parts, so passing
@@ -52,8 +52,8 @@ struct Recall {
 class Releases {
  public:
   void merge(Knowledge& into, const Knowledge& from);
-  // `only_block` is set for a fence whose scope is that block.
-  void fence(Knowledge& knowledge, u32 cluster, std::optional<u64> only_block);
+  // With `is_wide` false, its scope is only the block.
+  void fence(Knowledge& knowledge, u32 cluster, u64 block, bool is_wide);
   void publish(u64 address, const Knowledge& knowledge);
   void observe(u64 address, Knowledge& knowledge);
 
@@ -68,7 +68,8 @@ class Releases {
 
   struct Fence {
     u32 cluster;
-    std::optional<u64> only_block;
+    u64 block;
+    bool is_wide;
     std::vector<u32> clocks;
   };
   struct Node {

@@ -92,7 +92,9 @@ struct Facts {
   Flow flow = Flow::plain;
   u8 guard = predicate_true;
   bool guard_inverted = false;
-  bool whole_warp = false;     // all 32 lanes must execute it together
+  bool whole_warp = false;  // all 32 lanes must execute it together
+  // Of an access that the memory model treats as atomic.
+  enum class Use : u8 { other, combines, volatile_store, blind_exchange } use = Use::other;
   bool awaits_copies = false;  // its wait mask completes asynchronous copies
   sass::Queue queue = sass::Queue::none;
   bool drains_shared_sources = false, drains_matrix_results = false;

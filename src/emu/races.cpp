@@ -159,12 +159,38 @@ class Check {
     return std::nullopt;
   }
 
+  // Within a warp, machine code keeps no trace of the __syncwarp that would make these right.
+  void examine_strictly(const Access& now, const Access& earlier, bool is_latest_write, u32 offset,
+                        u32 size) const {
+    using enum Facts::Use;
+    Remarker* remarker = warp_.grid.remarker;
+    if (remarker == nullptr || !remarker->goes_on() || is_of_own_warp(earlier, now)) return;
+    const Facts::Use ours = warp_.program.facts[now.step].use,
+                     theirs = warp_.program.facts[earlier.step].use;
+    const auto is_plain_read = [](const Access& access) {
+      return access.kind == Access::read && access.scope == 0;
+    };
+    const bool peeks =
+        (is_plain_read(now) && theirs == combines) || (is_plain_read(earlier) && ours == combines);
+    const bool overwrites = is_latest_write && now.kind != Access::idle_write &&
+                            std::min(ours, theirs) == volatile_store;
+    if (!(peeks || overwrites) || !find_unordered(earlier, now, size)) return;
+    remarker->add(peeks ? Remarker::peek : Remarker::volatile_stores, warp_.block.index, [&] {
+      return describe(
+          now, earlier, offset,
+          peeks ? "with nothing to order them (a volatile or atomic load would be no race)"
+                : "with nothing to order them, so either value may stay");
+    });
+  }
+
   [[gnu::noinline]] void examine(History& history, Access& now, u32 offset, u32 size) const {
     u32 repeated = Access::nothing;
     for (const auto* latest : {&history.writes, &history.reads})
       for (const Access& earlier : *latest) {
         if (plainly_precedes(earlier, now)) continue;
         const bool is_race = may_race(earlier, now);
+        if (!is_race && !is_shared_)
+          examine_strictly(now, earlier, &earlier == history.writes.data(), offset, size);
         const bool is_repeat = now.kind == Access::idle_write && latest == &history.writes;
         const auto other = is_race || is_repeat ? find_unordered(earlier, now, size) : std::nullopt;
         if (other && is_race) report(now, *other, offset);

@@ -21,13 +21,15 @@ class Remarker {
     padding,
     shared_race,
     unwritten_store,
+    peek,
+    volatile_stores,
     kinds
   };
 
   explicit Remarker(device::Remarks& remarks)
-      : faults_{&remarks.hazard,         &remarks.conflict, &remarks.between_lanes,
-                &remarks.between_warps,  &remarks.padding,  &remarks.shared_race,
-                &remarks.unwritten_store},
+      : faults_{&remarks.hazard,          &remarks.conflict, &remarks.between_lanes,
+                &remarks.between_warps,   &remarks.padding,  &remarks.shared_race,
+                &remarks.unwritten_store, &remarks.peek,     &remarks.volatile_stores},
         goes_on_(remarks.goes_on) {
     for (u32 kind = 0; kind < kinds; ++kind) wanted_below_[kind] = *faults_[kind] ? 0 : ~u64{0};
   }

@@ -14,38 +14,50 @@
 namespace workbench::exec {
 namespace {
 
+using artifact::Verdict;
 using verify::Kind;
 
-// Kernels that ran without a fault have not passed the program's own checks unless it ends well.
-void judge_ending(Outcome& outcome, const Target& target, Ledger& ledger) {
-  const ProcessResult& ending = outcome.ending;
-  if (ending.ok() || outcome.was_stopped || interrupted()) return;
-  // What else went wrong is likely to be the cause.
-  for (const artifact::Record& record : ledger.records())
-    if (record.verdict != artifact::Verdict::pass) return;
-  const verify::Failure failure =
-      ending.timed_out
-          ? verify::Failure{Kind::timeout,
-                            fmt::format(
-                                "the program made no CUDA call for {:.0f} s, and was stopped; "
-                                "--timeout sets that limit",
-                                ending.elapsed_s)}
-          : verify::Failure{Kind::crash, "the program " + ending.ending()};
-  ledger.add(ledger.line_of(target.name(), target.name()), verify::decide(failure));
-  outcome.ends_badly = true;
-}
-
-}  // namespace
-
-Standing standing_of(const Outcome& outcome) {
-  std::span records(outcome.run.records);
-  if (outcome.ends_badly) records = records.first(records.size() - 1);
+Standing standing_of(const std::vector<artifact::Record>& records) {
   if (std::ranges::any_of(records, artifact::is_failure, &artifact::Record::verdict))
     return Standing::found;
   const bool has_skip =
-      std::ranges::count(records, artifact::Verdict::skipped, &artifact::Record::verdict) > 0;
+      std::ranges::count(records, Verdict::skipped, &artifact::Record::verdict) > 0;
   return records.empty() || has_skip ? Standing::unchecked : Standing::clean;
 }
+
+// An exit code may mean a wrong result, or only that the program wants two GPUs.
+verify::Failure failure_of(const ProcessResult& ending) {
+  if (ending.timed_out)
+    return {Kind::timeout,
+            fmt::format("the program made no CUDA call for {:.0f} s, and was stopped; "
+                        "--timeout sets that limit",
+                        ending.elapsed_s)};
+  return {ending.signal != 0 ? Kind::crash : Kind::undecided, "the program " + ending.ending()};
+}
+
+// A kernel in which nothing was found has passed the program's own checks only if that ends well.
+void weigh_ending(Outcome& outcome, const std::string& name) {
+  std::vector<artifact::Record>& records = outcome.run.records;
+  if (outcome.ending.ok()) return;
+  const bool is_explained = outcome.was_stopped || interrupted() ||
+                            (outcome.standing != Standing::clean && !records.empty());
+  const verify::Failure failure = failure_of(outcome.ending);
+  for (artifact::Record& record : records) {
+    if (record.verdict != Verdict::pass) continue;
+    if (is_explained)
+      record.checked_against = "itself";
+    else
+      record_decision(
+          verify::decide({Kind::undecided, "nothing was found in it, but " + failure.reason}),
+          record);
+  }
+  if (!is_explained)
+    record_decision(verify::decide(failure),
+                    records.emplace_back(artifact::Record{
+                        .kernel = name + " (the program)", .display = name, .device = "emu"}));
+}
+
+}  // namespace
 
 Outcome run_program(const Target& target, const Settings& settings, Witness* witness) {
   const DeferInterrupts deferral;
@@ -68,7 +80,6 @@ Outcome run_program(const Target& target, const Settings& settings, Witness* wit
        .serve = [&](Connection& connection) { serve_process(connection, session); },
        .should_stop =
            [&] { return outcome.was_stopped = witness != nullptr && witness->is_done(); }});
-  judge_ending(outcome, target, session.ledger);
 
   artifact::Run& run = outcome.run = suite::start_run(toolchains, chosen);
   if (settings.toolchain.empty()) run.toolchain = {.name = "the program's own code"};
@@ -76,6 +87,8 @@ Outcome run_program(const Target& target, const Settings& settings, Witness* wit
   run.partial = interrupted();
   run.device = suite::describe(emu::open_device()->info());
   run.records = session.ledger.records();
+  outcome.standing = standing_of(run.records);
+  weigh_ending(outcome, target.name());
   return outcome;
 }
 

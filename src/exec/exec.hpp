@@ -6,15 +6,15 @@
 // Whole CUDA programs, with their kernels on the emulator.
 namespace workbench::exec {
 
+// Of the launches and the calls, however the program ended.
+enum class Standing { found, unchecked, clean };
+
 struct Outcome {
   artifact::Run run;
+  Standing standing = Standing::clean;
   ProcessResult ending;
   bool was_stopped = false;  // since the witness had all that it wanted
-  bool ends_badly = false;   // the last record is of that, which is no finding
 };
-
-enum class Standing { found, unchecked, clean };
-Standing standing_of(const Outcome& outcome);
 
 // Throws an Error where the program cannot be built or started. After Ctrl-C the run is marked
 // partial. `witness` may be null.

@@ -28,6 +28,17 @@ Repetition repetition_of(const Snapshot& snapshot) {
   return {std::move(which), std::move(inputs)};
 }
 
+void look_again(const verify::Run& run, verify::Observation& seen) {
+  if (!seen.failure) seen.failure = find_bad_mask(run);
+  // A lost barrier often shows first as a read of what a later warp has yet to write.
+  if (seen.failure ? !seen.failure->is_from_shared_memory : !seen.conflict) return;
+  // The first run's words name the program's own allocations.
+  const std::optional<verify::Failure> first = seen.conflict;
+  look_closely(run.which, {run.subject.launches, {with_surveyor(run.subject.programs[0])}},
+               run.inputs, seen);
+  if (seen.conflict && first) seen.conflict = first;
+}
+
 }  // namespace
 
 bool Judge::wants_snapshot(const device::Launch& launch) {
@@ -56,13 +67,8 @@ verify::Decision Judge::decide(device::Remarks remarks, const std::optional<devi
   verify::Observation seen;
   if (fault) seen.failure = verify::failure_of(*fault);
   weigh_remarks(remarks, run, seen);
-  if (!snapshot) return verify::decide(seen);
-  if (!seen.failure) seen.failure = find_bad_mask(run);
-  // A lost barrier often shows first as a read of what a later warp has yet to write.
-  if (seen.failure && seen.failure->is_from_shared_memory)
-    look_closely(again.which, {subject.launches, {with_surveyor(program_)}}, again.inputs, seen);
-  else if (seen.conflict && !seen.failure)
-    look_closely(again.which, subject, again.inputs, seen);
+  if (snapshot) look_again(run, seen);
+  weigh_lesser_remarks(remarks, subject, seen);
   return verify::decide(seen);
 }
 

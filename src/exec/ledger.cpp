@@ -84,10 +84,12 @@ std::vector<artifact::Record> Ledger::records() {
   std::vector<artifact::Record> records;
   std::map<std::string, int> uses;
   for (const Entry& entry : entries_) {
-    if (!entry.is_decided && entry.refusal.empty()) continue;
+    if (!entry.is_decided && entry.refusal.empty() && entry.launches == 0) continue;
     artifact::Record& record = records.emplace_back(entry.record);
     if (!entry.is_decided)
-      record_decision(verify::decide({verify::Kind::not_run, entry.refusal}), record);
+      record_decision(verify::decide({verify::Kind::not_run,
+                                      entry.launches > 0 ? "it was interrupted" : entry.refusal}),
+                      record);
     else if (!entry.refusal.empty())
       record.notes.push_back(entry.refusal);
     if (has_several && record.kernel != entry.process)

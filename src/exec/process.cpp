@@ -88,6 +88,7 @@ class Process {
       case Request::download: transfer(request == Request::upload, message); break;
       case Request::copy: copy(message); break;
       case Request::fill: fill(message); break;
+      case Request::overrun: overrun(message); break;
       case Request::launch: launch(message); break;
       case Request::error_seen: launcher_.settle_refusal(true); break;
       case Request::lacks: lack(message.take<std::string>()); break;
@@ -161,6 +162,15 @@ class Process {
       for (u64 at = 0; at < range.bytes.size(); ++at)
         range.bytes[at] = value >> at % element_bytes * 8;
     context_->memory.mark_written(address, range.bytes.size());
+  }
+
+  void overrun(MessageReader& message) {
+    Piece piece;
+    message(call_, piece);
+    throw Refusal{Status::invalid_value,
+                  {{Kind::out_of_bounds,
+                    fmt::format("it copies {} at offset {} of a variable that has {}",
+                                count_of(piece.count, "byte"), piece.offset, piece.size)}}};
   }
 
   void launch(MessageReader& message) {

@@ -30,6 +30,7 @@ enum class Request : u8 {
   download,    // Call, Piece. The piece is then in the staging area
   copy,        // Call, u64 target, u64 source, u64 size: both in the arena
   fill,        // Call, u64 address, u64 count, u32 element bytes (1, 2 or 4), u32 value
+  overrun,     // Call, Piece: a copy that goes past the end of the variable that this describes
   load,        // Bytes of a fatbin, a cubin or PTX -> u32 module
   function,    // u32 module, std::string mangled name -> Function
   variable,    // u32 module, std::string name -> Allocation
@@ -131,7 +132,7 @@ struct Launch {
   std::optional<Shape> cluster;
   bool allows_large_clusters = false;
   bool is_cooperative = false;
-  bool may_overlap = false;  // it is on a stream other than the default, or in a graph
+  bool may_overlap = false;  // the program has used a graph, or a stream other than the default
 };
 
 void fields(auto& message, ReplyHead& value) { message(value.error, value.sticky, value.printed); }

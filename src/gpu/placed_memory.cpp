@@ -42,11 +42,31 @@ void PlacedMemory::place(Buffer buffer, std::string_view label) {
     }
 }
 
+bool PlacedMemory::is_reserved(Buffer range) const {
+  return std::ranges::any_of(reservations_, [&](const Buffer& reserved) {
+    return reserved.address <= range.address &&
+           range.address + range.size <= reserved.address + reserved.size;
+  });
+}
+
 void PlacedMemory::reserve(Buffer range, std::string_view label) {
-  cu::Address given = 0;
-  if (cu::address_reserve.attempt(&given, range.size, 0, range.address, 0) == cu::Result::success)
-    reservations_.push_back({given, range.size});
-  if (given != range.address)
+  // A very large reservation comes from the low addresses, upwards, and those cannot be asked for.
+  // PyTorch's expandable segments lie there.
+  constexpr u64 highest_low_address = u64{1} << 44, large_bytes = u64{128} << 30;
+  const u64 end = range.address + range.size;
+  const auto attempt = [&](u64 hint, u64 size) {
+    cu::Address given = 0;
+    if (is_reserved(range) ||
+        cu::address_reserve.attempt(&given, size, 0, hint, 0) != cu::Result::success)
+      return;
+    reservations_.push_back({given, size});
+    if (is_reserved(range)) return;
+    reservations_.pop_back();
+    cu::address_free(given, size);
+  };
+  if (end < highest_low_address) attempt(0, end + 8 * large_bytes);
+  attempt(range.address, range.size);
+  if (!is_reserved(range))
     throw Fault(
         Fault::Kind::refused,
         fmt::format("the driver cannot give {} its address again; --device emu can", label));

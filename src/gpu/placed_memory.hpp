@@ -20,6 +20,7 @@ class PlacedMemory {
   void clear();
 
  private:
+  bool is_reserved(device::Buffer range) const;
   void reserve(device::Buffer range, std::string_view label);
   void map(device::Buffer range);
 

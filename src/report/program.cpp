@@ -1,6 +1,7 @@
 #include "report/program.hpp"
 
 #include <fmt/core.h>
+#include <set>
 
 #include "artifact/write.hpp"
 #include "base/text.hpp"
@@ -28,8 +29,11 @@ void print_program_run(const artifact::Run& run) {
          record.entry.empty() ? "" : std::to_string(record.extra["launches"].integer()),
          run_verdict_cell(record, run)});
   print_table(table);
+  // One cause, such as the program's exit code, can skip every kernel. It is told once.
+  std::set<std::string> told;
   for (const artifact::Record& record : run.records)
-    if (record.verdict != artifact::Verdict::pass || !record.notes.empty())
+    if (record.verdict == artifact::Verdict::pass ? !record.notes.empty()
+                                                  : told.insert(record.reason).second)
       print_in_full(record, run, brief(record.kernel));
   print_totals(run);
 }

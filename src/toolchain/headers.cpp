@@ -35,9 +35,9 @@ class InstalledHeaders {
 
   bool has(std::string_view header) const {
     return (!toolkit_.empty() && header.starts_with(toolkit_)) ||
-           std::ranges::any_of(
-               std::array{"/usr/include/", "/include/c++/", "/lib/gcc/", "/lib/clang/"},
-               [&](const char* part) { return contains(header, part); });
+           std::ranges::any_of(std::array{"/usr/include/", "/include/c++/", "/lib/gcc/",
+                                          "/lib/clang/", "/include/cccl/"},
+                               [&](const char* part) { return contains(header, part); });
   }
 
  private:

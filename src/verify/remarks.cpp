@@ -72,8 +72,7 @@ void weigh_lanes(const device::Fault& suspicion, const SourceTraits& traits, con
 }  // namespace
 
 void weigh_remarks(const device::Remarks& remarks, const Run& run, Observation& seen) {
-  if (const auto& first = remarks.shared_race ? remarks.shared_race : remarks.unwritten_store)
-    seen.failure = failure_of(*first);
+  if (remarks.shared_race) seen.failure = failure_of(*remarks.shared_race);
   if (remarks.hazard) {
     Failure hazard = failure_of(*remarks.hazard);
     if (seen.failure && seen.failure->kind != Kind::unsupported)
@@ -93,6 +92,21 @@ void weigh_remarks(const device::Remarks& remarks, const Run& run, Observation& 
   const SourceTraits traits = source_traits(run.subject);
   if (remarks.between_lanes) weigh_lanes(*remarks.between_lanes, traits, run, seen);
   if (remarks.between_warps) weigh_warps(*remarks.between_warps, traits, seen);
+}
+
+void weigh_lesser_remarks(const device::Remarks& remarks, const Subject& subject,
+                          Observation& seen) {
+  if (seen.failure || seen.conflict) return;
+  const auto is_surely_volatile = [&] {
+    const SourceTraits traits = source_traits(subject);
+    return traits.is_known && !traits.has_atomic_stores;
+  };
+  if (remarks.peek)
+    seen.conflict = failure_of(*remarks.peek);
+  else if (remarks.volatile_stores && is_surely_volatile())
+    seen.conflict = failure_of(*remarks.volatile_stores);
+  else if (remarks.unwritten_store)
+    seen.failure = failure_of(*remarks.unwritten_store);
 }
 
 std::optional<Failure> find_bad_mask(const Run& run) {

@@ -18,6 +18,10 @@ struct Run {
 // Adds them to what was seen. A suspicion that the source does not bear out becomes a note at most.
 void weigh_remarks(const device::Remarks& remarks, const Run& run, Observation& seen);
 
+// For a launch of a whole program in which nothing else was found.
+void weigh_lesser_remarks(const device::Remarks& remarks, const Subject& subject,
+                          Observation& seen);
+
 // A lane that is not in its own member mask.
 std::optional<Failure> find_bad_mask(const Run& run);
 

@@ -71,6 +71,9 @@ class Reader {
   }
 
   void note_access(const Instruction& instruction, std::set<u32>& tickets) {
+    traits_.has_atomic_stores |= is_one_of(instruction, {"st."}) &&
+                                 has_any(instruction, {".relaxed", ".release"}) &&
+                                 instruction.has(".sys");
     if (has_any(instruction, {".global", ".local", ".param", ".const"})) return;
     traits_.has_volatile_shared |=
         is_one_of(instruction, {"ld.", "st."}) &&

@@ -11,6 +11,7 @@ struct SourceTraits {
   bool has_volatile_shared = false;
   bool has_shared_locks = false;   // atomics there whose results it uses
   bool has_partial_masks = false;  // a member mask that may not be all lanes
+  bool has_atomic_stores = false;  // for the whole system, which compile to what volatile ones do
 };
 
 // Of all the subject's kernels together, and the functions that they call.

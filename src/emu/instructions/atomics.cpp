@@ -150,6 +150,9 @@ void decode_atomic(StepDecoder& decoder) {
       !decoder.next_is(OperandKind::memory) && decoder.result(0, words) != slots::sink;
   decoder.program().draws_tickets |= gives_value && mode.access.space != Space::global;
   mode.observes = gives_value;
+  if (mode.operation < Operation::exchange) decoder.facts().use = Facts::Use::combines;
+  if (mode.operation == Operation::exchange && !gives_value)
+    decoder.facts().use = Facts::Use::blind_exchange;
   if (mode.access.space != Space::shared)
     (can_wait(mode) ? decoder.program().has_reductions : decoder.program().blocks_in_order) = true;
   decode_address(decoder, mode.access);

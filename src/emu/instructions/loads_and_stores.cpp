@@ -252,6 +252,8 @@ void decode_store(StepDecoder& decoder) {
   mode.space = space_of(decoder.instruction().opcode, "ST");
   decode_memory_hints(decoder, mode);
   decoder.program().blocks_in_order |= mode.scope == Scope::device;
+  if (decoder.instruction().has("SYS") && mode.scope != Scope::none)
+    decoder.facts().use = Facts::Use::volatile_store;
   decode_address(decoder, mode);
   decoder.source(operands::data, std::min<u8>(mode.words(), 4));
   if (mode.words() > 4) decoder.source(operands::more_data, 4);

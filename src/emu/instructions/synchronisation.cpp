@@ -111,9 +111,8 @@ void fence(const Step& step, Warp& warp) {
   // Its own clock also says which of its lanes are in order, and a fence does not change that.
   Knowledge fenced = warp.knowledge;
   fenced.learn(warp.agent, warp.cluster.tick());
-  warp.cluster.worker.releases.fence(
-      fenced, warp.cluster.index,
-      step.op.mode != 0 ? std::nullopt : std::optional(warp.block.index));
+  warp.cluster.worker.releases.fence(fenced, warp.cluster.index, warp.block.index,
+                                     step.op.mode != 0);
   warp.knowledge.seen = fenced.seen;
 }
 
