@@ -32,8 +32,11 @@ class FunctionTable {
  public:
   FunctionTable(const Elf& elf, const std::vector<Symbol>& symbols)
       : by_section_(elf.sections.size(), none), by_symbol_(symbols.size(), none) {
+    std::vector<u32> entry_in(elf.sections.size());
+    for (u32 index = 0; index < symbols.size(); ++index)
+      if ((symbols[index].other & entry_symbol_flag) != 0) entry_in[symbols[index].section] = index;
     for (u32 index = 0; index < elf.sections.size(); ++index)
-      if (elf.sections[index].name.starts_with(text_prefix)) add(elf, index);
+      if (elf.sections[index].name.starts_with(text_prefix)) add(elf, index, entry_in[index]);
   }
 
   Kernel* of_section(u32 section) { return find(by_section_, section); }
@@ -43,13 +46,15 @@ class FunctionTable {
  private:
   static constexpr u32 none = 0xffffffff;
 
-  void add(const Elf& elf, u32 index) {
+  void add(const Elf& elf, u32 index, u32 entry_symbol) {
     const Section& text = elf.sections[index];
     Kernel function;
     function.name = text.name.substr(text_prefix.size());
     function.code = text.bytes;
     function.section = index;
     function.symbol = text.info & 0xffffffU;
+    // The cubins that cuBLAS writes as it runs leave it out.
+    if (function.symbol == 0) function.symbol = entry_symbol;
     // Older cubins keep these two counts in the section header. Attributes override them.
     function.regs = text.info >> 24U;
     function.barriers = static_cast<u32>(text.flags >> 20U) & 0x7fU;

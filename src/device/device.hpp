@@ -116,9 +116,10 @@ struct Remarks {
   // Where a whole program is to go on: what would otherwise have ended the launch.
   bool goes_on = false;
   std::optional<Fault> shared_race, unwritten_store;
-  // And two races in global memory that a kernel checked by itself is forgiven: a plain load beside
-  // an atomic minimum, maximum or bit operation, and volatile stores of different values.
-  std::optional<Fault> peek, volatile_stores;
+  // And three races that a kernel checked by itself is forgiven: a plain load beside an atomic
+  // minimum, maximum or bit operation; volatile stores of different values; and in shared memory, a
+  // load beside another warp's store that happened to change nothing.
+  std::optional<Fault> peek, volatile_stores, idle_store;
   // How much of global memory was searched for races.
   enum class Search { none, partial, complete } search = Search::none;
 };

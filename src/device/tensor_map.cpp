@@ -16,7 +16,7 @@ struct Bits {
   }
 };
 
-constexpr Bits address_low{0, 32}, address_high{32, 32}, mode{64, 4}, last_axis{68, 3},
+constexpr Bits address_low{0, 32}, address_high{32, 32}, mode{64, 1}, version{65, 3}, last_axis{68, 3},
     element{71, 4}, interleave{75, 2}, swizzle{77, 2}, nan_fill{79, 1}, rounds{80, 1},
     swizzle_variant{83, 2}, box_bytes{512, 32}, pattern_bytes{576, 32};
 
@@ -59,6 +59,8 @@ TensorMapWords encode(const TensorMap& map) {
 }
 
 std::optional<TensorMap> decode_tensor_map(const TensorMapWords& words) {
+  // The driver writes version 0. cuBLAS and cuDNN write version 1, which ends after 64 bytes.
+  if (version.from(words) > 1) return std::nullopt;
   for (const Bits& unknown : {mode, interleave, rounds, swizzle_variant})
     if (unknown.from(words) != 0) return std::nullopt;
   TensorMap map{.address = u64{address_high.from(words)} << 32 | address_low.from(words),

@@ -18,6 +18,7 @@ struct DriverConstants {
   // Generic addresses. The last two are those of bank 3 and of the parameters.
   u32 shared_window = absent, local_window, constant_window, parameter_window;
   bool window_starts_at_parameters = true;  // else at the start of the bank
+  u32 bank_window = absent;                 // of bank 0, which cuBLAS's own assembler uses
   u32 grid_barrier;                         // its address, the upper half first
   u32 has_clusters = absent, cluster_shape = absent, cluster_reciprocals = absent;
   u32 cluster_counts = absent, cluster_size = absent;

@@ -132,6 +132,7 @@ void fit_to_code(const cubin::Kernel& kernel, const sass::Listing& listing, Modu
   module.parameter_copy = allocate_constant(memory, bank.size(), "the kernel's parameters");
   put(bank, at.parameter_window,
       module.parameter_copy + (at.window_starts_at_parameters ? at.parameters : 0));
+  if (at.bank_window != DriverConstants::absent) put(bank, at.bank_window, module.parameter_copy);
   module.syncs_grid = reads_constant(listing, at.grid_barrier);
   if (!module.syncs_grid) return;
   const u64 barrier = memory.allocate(8, "the grid's barrier");
@@ -147,7 +148,8 @@ bool is_known_constant(const Module& module, u32 bank, u64 offset, u32 size) {
       {at.scratch_offset, 4},       {at.descriptor, 8},        {at.shared_window, 8},
       {at.local_window, 8},         {at.constant_window, 8},   {at.parameter_window, 8},
       {at.grid_barrier, 8},         {at.has_clusters, 4},      {at.cluster_shape, 12},
-      {at.cluster_reciprocals, 12}, {at.cluster_counts, 12},   {at.cluster_size, 4}};
+      {at.cluster_reciprocals, 12}, {at.cluster_counts, 12},   {at.cluster_size, 4},
+      {at.bank_window, 8}};
   for (u64 byte = offset; byte < offset + size; byte += 4)
     if (std::ranges::none_of(fields, [&](auto field) { return byte - field.first < field.second; }))
       return false;

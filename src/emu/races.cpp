@@ -183,6 +183,22 @@ class Check {
     });
   }
 
+  // A store that several threads repeat is meant to change nothing. One thread's did so by chance.
+  void examine_idle_store(const History& history, const Access& now, u32 offset, u32 size) const {
+    Remarker* remarker = warp_.grid.remarker;
+    if (remarker == nullptr || !remarker->goes_on() || warp_.block.may_signal) return;
+    const bool is_read = now.kind == Access::read;
+    if (!is_read && now.kind != Access::idle_write) return;
+    for (const Access& earlier : is_read ? history.writes : history.reads)
+      if (earlier.kind == (is_read ? Access::idle_write : Access::read) &&
+          !plainly_precedes(earlier, now) && !is_of_own_warp(earlier, now) &&
+          find_unordered(earlier, now, size))
+        remarker->add(Remarker::idle_store, warp_.block.index, [&] {
+          return describe(now, earlier, offset,
+                          "with no barrier between (with these data the store changed nothing)");
+        });
+  }
+
   [[gnu::noinline]] void examine(History& history, Access& now, u32 offset, u32 size) const {
     u32 repeated = Access::nothing;
     for (const auto* latest : {&history.writes, &history.reads})
@@ -205,6 +221,7 @@ class Check {
     if (now.kind == Access::read && is_another_lanes_copy(history.writes[0], now) &&
         plainly_precedes(history.writes[0], now))
       report(now, history.writes[0], offset);
+    if (repeated == Access::nothing && is_shared_) examine_idle_store(history, now, offset, size);
     if (repeated == Access::nothing) return;
     const Access& last = history.writes[0];
     now.kind = (is_atomic(last) ? repeated : std::max<u32>(repeated, last.kind)) & 15U;

@@ -23,13 +23,15 @@ class Remarker {
     unwritten_store,
     peek,
     volatile_stores,
+    idle_store,
     kinds
   };
 
   explicit Remarker(device::Remarks& remarks)
       : faults_{&remarks.hazard,          &remarks.conflict, &remarks.between_lanes,
                 &remarks.between_warps,   &remarks.padding,  &remarks.shared_race,
-                &remarks.unwritten_store, &remarks.peek,     &remarks.volatile_stores},
+                &remarks.unwritten_store, &remarks.peek,     &remarks.volatile_stores,
+                &remarks.idle_store},
         goes_on_(remarks.goes_on) {
     for (u32 kind = 0; kind < kinds; ++kind) wanted_below_[kind] = *faults_[kind] ? 0 : ~u64{0};
   }

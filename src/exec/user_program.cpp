@@ -29,9 +29,6 @@ std::string Target::name() const {
 
 Stage::Stage() {
   for (const auto& [name, content] : runtime_files()) write_file(folder_ / "lib" / name, content);
-  if (const char* own = std::getenv("WORKBENCH_RUNTIME_DIR"))
-    fs::copy(own, folder_ / "lib",
-             fs::copy_options::overwrite_existing | fs::copy_options::recursive);
   fs::create_symlink("libcuda.so.1", folder_ / "lib" / "libcuda.so");
 }
 

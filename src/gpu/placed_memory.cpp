@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace workbench::gpu {
 namespace {
@@ -25,6 +26,15 @@ std::vector<Buffer> take_units(Buffer range, u64 unit, std::set<u64>& taken) {
 }
 
 }  // namespace
+
+PlacedMemory::PlacedMemory(int device) : device_(device) {
+  constexpr u64 low_bytes = u64{1000} << 30;
+  cu::Address given = 0;
+  if (cu::attribute_of(device_, cu::DeviceAttribute::virtual_memory) != 0 &&
+      cu::address_reserve.attempt(&given, low_bytes, 0, 0, 0) == cu::Result::success)
+    reservations_.push_back({given, low_bytes});
+  lasting_reservations_ = reservations_.size();
+}
 
 void PlacedMemory::place(Buffer buffer, std::string_view label) {
   if (cu::attribute_of(device_, cu::DeviceAttribute::virtual_memory) == 0)
@@ -50,26 +60,15 @@ bool PlacedMemory::is_reserved(Buffer range) const {
 }
 
 void PlacedMemory::reserve(Buffer range, std::string_view label) {
-  // A very large reservation comes from the low addresses, upwards, and those cannot be asked for.
-  // PyTorch's expandable segments lie there.
-  constexpr u64 highest_low_address = u64{1} << 44, large_bytes = u64{128} << 30;
-  const u64 end = range.address + range.size;
-  const auto attempt = [&](u64 hint, u64 size) {
-    cu::Address given = 0;
-    if (is_reserved(range) ||
-        cu::address_reserve.attempt(&given, size, 0, hint, 0) != cu::Result::success)
-      return;
-    reservations_.push_back({given, size});
-    if (is_reserved(range)) return;
-    reservations_.pop_back();
-    cu::address_free(given, size);
-  };
-  if (end < highest_low_address) attempt(0, end + 8 * large_bytes);
-  attempt(range.address, range.size);
-  if (!is_reserved(range))
-    throw Fault(
-        Fault::Kind::refused,
-        fmt::format("the driver cannot give {} its address again; --device emu can", label));
+  if (is_reserved(range)) return;
+  cu::Address given = 0;
+  if (cu::address_reserve.attempt(&given, range.size, 0, range.address, 0) == cu::Result::success) {
+    if (given == range.address) return reservations_.push_back(range);
+    cu::address_free(given, range.size);
+  }
+  throw Fault(
+      Fault::Kind::refused,
+      fmt::format("the driver cannot give {} its address again; --device emu can", label));
 }
 
 void PlacedMemory::map(Buffer range) {
@@ -87,8 +86,8 @@ void PlacedMemory::map(Buffer range) {
 
 void PlacedMemory::clear() {
   for (const auto& [address, size] : std::exchange(mappings_, {})) cu::unmap.attempt(address, size);
-  for (const auto& [address, size] : std::exchange(reservations_, {}))
-    cu::address_free.attempt(address, size);
+  for (; reservations_.size() > lasting_reservations_; reservations_.pop_back())
+    cu::address_free.attempt(reservations_.back().address, reservations_.back().size);
   reserved_spans_.clear();
   mapped_pages_.clear();
 }

@@ -10,7 +10,9 @@ namespace workbench::gpu {
 // Memory at the addresses that it had in another process.
 class PlacedMemory {
  public:
-  explicit PlacedMemory(int device) : device_(device) {}
+  // Make it before any other memory. It keeps the low addresses, where PyTorch's expandable segments
+  // lie, from being given to anything else.
+  explicit PlacedMemory(int device);
   PlacedMemory(const PlacedMemory&) = delete;
   PlacedMemory& operator=(const PlacedMemory&) = delete;
   ~PlacedMemory() { clear(); }
@@ -27,6 +29,7 @@ class PlacedMemory {
   int device_;
   std::set<u64> reserved_spans_, mapped_pages_;
   std::vector<device::Buffer> reservations_, mappings_;
+  std::size_t lasting_reservations_ = 0;
 };
 
 }  // namespace workbench::gpu

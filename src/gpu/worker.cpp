@@ -207,8 +207,8 @@ class Session {
   int device_;
   Staging staging_{Descriptor(Staging::worker_descriptor)};
   cu::Stream stream_;
-  Memory memory_;
   PlacedMemory placed_{device_};
+  Memory memory_;
   std::deque<std::shared_ptr<Code>> codes_;  // the latest first
   Kernels kernels_;
   std::optional<Timer> timer_;

@@ -243,6 +243,12 @@ void print_run(const Run& run) {
   else
     print_suite(run);
   print_totals(run);
+  if (std::ranges::any_of(run.records, [](const Record& record) {
+        return record.inferred && record.finding &&
+               record.finding->kind == artifact::Finding::Kind::undecided;
+      }))
+    say("a guessed call left something undecided; `workbench capture` takes the real one from your "
+        "program, for --call\n");
 }
 
 }  // namespace workbench::report

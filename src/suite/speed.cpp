@@ -23,7 +23,8 @@ void measure_speed(device::Device& device, const workload::Case& which,
          .repeat = settings.repeat,
          .comparisons = comparisons,
          .seed = settings.seed,
-         .timeout_s = settings.timeout_s});
+         .timeout_s = settings.timeout_s,
+         .has_pools = which.is_captured});
     record.candidate->timing = timed.candidate;
     if (with_baseline) record.baseline->timing = timed.baseline;
     record.speed = timed.speed;

@@ -108,7 +108,9 @@ class Sampler {
     // Each repeat has its own copy of these, and a warm cache has to hold them all.
     u64 changed_bytes = 1;
     for (const auto& buffer : options_.conditions.changed_inputs) changed_bytes += buffer.size;
-    return std::max<u64>(std::min(most, l2_bytes_ / 2 / changed_bytes), 1);
+    u64 copies = l2_bytes_ / 2 / changed_bytes;
+    if (options_.has_pools) copies = std::max(copies, std::min<u64>(4, (1 << 30) / changed_bytes));
+    return std::max<u64>(std::min(most, copies), 1);
   }
 
   void set_repeats(const std::vector<double>& times_us) {

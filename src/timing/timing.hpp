@@ -12,6 +12,7 @@ struct TimingOptions {
   u32 comparisons = 1;          // in the suite: the chance of a false call is shared among them
   u64 seed = 0;                 // for the order of the samples
   double timeout_s = 10;        // for one pass through a workload
+  bool has_pools = false;       // the changed inputs may be far larger than what is used of them
   double (*clock_s)() = now_s;  // measures the time spent
 };
 

@@ -97,14 +97,16 @@ void weigh_remarks(const device::Remarks& remarks, const Run& run, Observation& 
 void weigh_lesser_remarks(const device::Remarks& remarks, const Subject& subject,
                           Observation& seen) {
   if (seen.failure || seen.conflict) return;
-  const auto is_surely_volatile = [&] {
+  const auto lacks = [&](bool SourceTraits::*trait) {
     const SourceTraits traits = source_traits(subject);
-    return traits.is_known && !traits.has_atomic_stores;
+    return traits.is_known && !(traits.*trait);
   };
   if (remarks.peek)
     seen.conflict = failure_of(*remarks.peek);
-  else if (remarks.volatile_stores && is_surely_volatile())
+  else if (remarks.volatile_stores && lacks(&SourceTraits::has_atomic_stores))
     seen.conflict = failure_of(*remarks.volatile_stores);
+  else if (remarks.idle_store && lacks(&SourceTraits::has_volatile_shared))
+    seen.conflict = failure_of(*remarks.idle_store);
   else if (remarks.unwritten_store)
     seen.failure = failure_of(*remarks.unwritten_store);
 }

@@ -85,6 +85,17 @@ TEST(Cubin, ReadsCountsKeptInSectionZero) {
   EXPECT_EQ(parse(test::with_value<u32>(bytes, 60, 0xffff0000)).kernels.size(), 4);
 }
 
+TEST(Cubin, FindsAKernelWhoseSectionNamesNoSymbol) {
+  const Bytes bytes = test::sample_cubin();
+  const Cubin whole = parse(bytes);
+  const Kernel& kernel = find_kernel(whole, "busy");
+  const u64 info = ByteReader{"", bytes}.read<u64>(40) + u64{64} * kernel.section + 44;
+  const Bytes changed = test::with_value<u32>(bytes, info, 0);
+  const Cubin cubin = parse(changed);
+  EXPECT_EQ(find_kernel(cubin, "busy").symbol, kernel.symbol);
+  EXPECT_EQ(find_kernel(cubin, "busy").regs, kernel.regs);
+}
+
 TEST(Cubin, FindsInitialisersAndTheirRelocations) {
   const Bytes bytes = test::sample_cubin();
   const Cubin cubin = parse(bytes);

@@ -12,11 +12,11 @@ struct Row {
 std::string findings(Snippet snippet) {
   snippet.is_watched = true;
   const Launched launched = launch(snippet);
-  const auto& [hazard, conflict, between_lanes, between_warps, padding, search] = launched.remarks;
+  const device::Remarks& seen = launched.remarks;
   if (launched.fault) return "fault: " + launched.reason;
-  if (conflict) return std::string("conflict: ") + conflict->what();
-  if (between_lanes) return std::string("lanes: ") + between_lanes->what();
-  return between_warps ? std::string("warps: ") + between_warps->what() : "";
+  if (seen.conflict) return std::string("conflict: ") + seen.conflict->what();
+  if (seen.between_lanes) return std::string("lanes: ") + seen.between_lanes->what();
+  return seen.between_warps ? std::string("warps: ") + seen.between_warps->what() : "";
 }
 
 class Races : public testing::TestWithParam<Row> {};
@@ -126,6 +126,19 @@ Snippet last_block(const std::string& before_ticket) {
           .grid = 5};
 }
 
+// Thread 0 tells thread 32 of its own block, which tells thread 0 of the next.
+Snippet relay(const std::string& second_fence) {
+  return {.body = first_word + R"(setp.eq.u32 p, i, 32; @p bra middle;
+      setp.eq.u32 p, i, 64; @p bra last; setp.ne.u32 p, i, 0; @p ret;
+      st.global.u32 [x + 8], 7; membar.cta; st.relaxed.gpu.global.u32 [x], 1; ret;
+      middle: ld.relaxed.gpu.global.u32 a, [x]; setp.ne.u32 q, a, 1; @q bra middle;)" +
+                  second_fence + R"(st.relaxed.gpu.global.u32 [x + 4], 1; ret;
+      last: ld.relaxed.gpu.global.u32 a, [x + 4]; setp.ne.u32 q, a, 1; @q bra last;
+      ld.global.u32 c, [x + 8]; st.global.u32 [out], c;)",
+          .block = 64,
+          .grid = 2};
+}
+
 INSTANTIATE_TEST_SUITE_P(
     InGlobalMemory, Races,
     testing::Values(
@@ -172,6 +185,8 @@ INSTANTIATE_TEST_SUITE_P(
         Row{"fence_too_late", message("st.relaxed.gpu.global.u32 [x], 1; membar.gl;"),
             "it reads offset 4 of out"},
         Row{"plain_flag", message("membar.gl; st.global.u32 [x], 1;"), "it reads offset 0 of out"},
+        Row{"a_wide_fence_passes_on_a_narrow_one", relay("membar.gl;")},
+        Row{"a_narrow_fence_does_not", relay("membar.cta;"), "it reads offset 8 of out"},
         Row{"barrier_then_fence", last_block("bar.sync 0; membar.gl;")},
         Row{"fence_then_barrier", last_block("membar.gl; bar.sync 0;")},
         Row{"fence_without_a_barrier", last_block("membar.gl;"), "it reads offset 240 of out"}),

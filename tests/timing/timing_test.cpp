@@ -53,6 +53,10 @@ struct NoisyDevice : device::Device, device::Stopwatch {
   std::optional<std::string> cannot_run(Arch) override { return {}; }
   device::KernelId load(const cubin::Cubin&, const cubin::Kernel&) override { return {}; }
   device::Buffer allocate(u64, device::Guard, std::string_view) override { return {}; }
+  device::Buffer allocate_at(device::Buffer, std::string_view) override { return {}; }
+  std::optional<device::Buffer> find_variable(device::KernelId, std::string_view) override {
+    return {};
+  }
   void write(device::Buffer, ByteSpan) override {}
   Bytes read(device::Buffer) override { return {}; }
   void run(std::span<const device::Launch>, double) override {}

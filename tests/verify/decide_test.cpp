@@ -101,7 +101,8 @@ TEST(DecideFailure, EachKindHasItsVerdictAndKeepsItsSites) {
        {Kind::mismatch, Kind::narrower, Kind::changed_input, Kind::reads_output,
         Kind::uninitialised, Kind::race, Kind::bad_mask, Kind::scoreboard}},
       {crash,
-       {Kind::out_of_bounds, Kind::misaligned, Kind::illegal_instruction, Kind::trap, Kind::crash}},
+       {Kind::out_of_bounds, Kind::use_after_free, Kind::misaligned, Kind::illegal_instruction,
+        Kind::trap, Kind::crash}},
       {timeout, {Kind::deadlock, Kind::timeout}},
       {flaky, {Kind::unrepeatable}},
       {build_fail, {Kind::build}},
@@ -143,6 +144,44 @@ TEST(DecideCase, AloneAKernelCanFailButNotPass) {
        {crash, Kind::illegal_instruction}},
       {"unsupported", faulty(Kind::unsupported), {}, inferred, {skipped, Kind::unsupported}},
   });
+}
+
+TEST(DecideLaunch, OfAProgramPassesWhereNothingIsFound) {
+  expect(decide(Observation{}), passes("program"));
+  expect(decide(conflicting), {wrong, Kind::race});
+  expect(decide(overrun), {crash, Kind::out_of_bounds});
+  expect(decide(faulty(Kind::unsupported)), {skipped, Kind::unsupported});
+}
+
+TEST(DecideCase, ACaptureIsDoubtedOnlyForWhatItCouldCause) {
+  const auto decide_captured = [](const Observation& candidate, std::optional<Type> type,
+                                  const std::string& doubt) {
+    const Case which{.buffers = {{.role = Role::inout,
+                                  .count = 4 * count,
+                                  .captured = {{4096, "", {{.type = type}}}}}},
+                     .is_captured = true};
+    return decide(which, {Bytes(4 * count)}, candidate, {&ones}, {.doubt_of_capture = doubt});
+  };
+  Observation just_past = overrun;
+  just_past.failure->is_near_buffer = true;
+  const std::tuple<Observation, std::optional<Type>, std::string, Expected> rows[] = {
+      {right, {}, "", passes("capture")},
+      {last_bit_off, Type::f32, "", passes("capture")},
+      {last_bit_off, Type::s32, "", mismatch("capture")},
+      {last_bit_off, {}, "", undecided("add type = \"f32\"")},
+      {one_off, Type::f32, "", mismatch("capture")},
+      {{all(-3)}, {}, "", mismatch("capture")},
+      {one_off, Type::f32, "it lacks memory", undecided("it lacks memory")},
+      {overrun, {}, "", {crash, Kind::out_of_bounds}},
+      {overrun, {}, "it lacks memory", undecided("it lacks memory")},
+      {just_past, {}, "it lacks memory", {crash, Kind::out_of_bounds}},
+      {racing, {}, "it lacks memory", {wrong, Kind::race}},
+  };
+  for (const auto& row : rows) {
+    SCOPED_TRACE(&row - rows);
+    const auto& [candidate, type, doubt, expected] = row;
+    expect(decide_captured(candidate, type, doubt), expected);
+  }
 }
 
 TEST(DecideCase, AReferenceOutranksTheBaseline) {

@@ -123,14 +123,14 @@ TEST(Flags, RepeatAnyCase) {
   for (u64 seed = 0; seed < 2000; ++seed) {
     const Case original = CaseMaker(seed).make();
     const auto flags = flags_of(original);
-    const Case repeated = case_of(flags, seed);
+    const Case repeated = first_case(flags, seed);
     ASSERT_EQ(as_seen(repeated), as_seen(original)) << join(flags, " ");
     ASSERT_EQ(repeated.launches[0].geometry, original.launches[0].geometry);
   }
 }
 
 TEST(Flags, NameOnlyWhatDiffersForTheBaseline) {
-  Case which = case_of(
+  Case which = first_case(
       {"--arg", "out:f32[8]", "--arg", "s32=8", "--shared", "64", "--block", "8", "--grid", "2,3"});
   which.baseline_launches = which.launches;
   which.baseline_launches[0].geometry.block = {16};

@@ -22,7 +22,7 @@ Manifest manifest_of(const std::string& text, const std::string& name) {
   return read_kernel(name + ".toml");
 }
 
-Case case_of(const std::vector<std::string>& flags, u64 seed) {
+Case first_case(const std::vector<std::string>& flags, u64 seed) {
   Manifest manifest;
   apply_overrides(overrides_of(flags), {&manifest, 1});
   if (!manifest.has_arguments()) throw Error("--arg", "the arguments are not all given", "");

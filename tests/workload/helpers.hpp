@@ -13,6 +13,6 @@ Overrides overrides_of(const std::vector<std::string>& flags);
 Manifest manifest_of(const std::string& text, const std::string& name = "k");
 
 // The first case of a bare file under these flags.
-Case case_of(const std::vector<std::string>& flags, u64 seed = 1);
+Case first_case(const std::vector<std::string>& flags, u64 seed = 1);
 
 }  // namespace workbench::workload

@@ -18,7 +18,7 @@ std::vector<u64> elements_of(const Case& which, std::size_t index) {
 }
 
 std::vector<u64> elements_of(const std::string& spec, u64 seed = 1) {
-  return elements_of(case_of({"--arg", spec}, seed), 0);
+  return elements_of(first_case({"--arg", spec}, seed), 0);
 }
 
 // A stored seed must repeat its run. These are what release 0.1 gives for this list of arguments.
@@ -40,7 +40,7 @@ TEST(Inputs, NeverChangeForASeed) {
   };
   std::vector<std::string> flags;
   for (const auto& [spec, hash] : hashes) flags.insert(flags.end(), {"--arg", spec});
-  const Case which = case_of(flags, 7);
+  const Case which = first_case(flags, 7);
   for (std::size_t i = 0; i < which.buffers.size(); ++i) {
     u64 hash = 0;
     for (const u64 bits : elements_of(which, i)) hash = hash * 1000003 + bits;
@@ -49,7 +49,7 @@ TEST(Inputs, NeverChangeForASeed) {
 }
 
 TEST(Inputs, BuffersOfOneParameterDiffer) {
-  const Case which = case_of({"--arg", "{in:f32[8], in:f32[8]}", "--arg", "in:f32[8]"});
+  const Case which = first_case({"--arg", "{in:f32[8], in:f32[8]}", "--arg", "in:f32[8]"});
   EXPECT_EQ(elements_of(which, 0), elements_of("in:f32[8]"));
   EXPECT_EQ((std::set{elements_of(which, 0), elements_of(which, 1), elements_of(which, 2)}).size(),
             3);
@@ -60,7 +60,7 @@ TEST(Inputs, AnElementDoesNotDependOnTheLength) {
        split("u32[N] bool[N] e4m3[N] f16[N]:-inf f32[N]:+inf s32[N]:distinct s32[N]~0..9:ascending",
              ' ')) {
     const auto with = [&](const char* size) {
-      return elements_of(case_of({"--size", size, "--arg", "in:" + std::string(form)}), 0);
+      return elements_of(first_case({"--size", size, "--arg", "in:" + std::string(form)}), 0);
     };
     auto longer = with("N=100");
     longer.resize(37);
@@ -86,7 +86,7 @@ TEST(Inputs, PatternsDoWhatTheySay) {
 
 TEST(Inputs, ASweepMeetsEvery16BitValueAtAnyStride) {
   constexpr u64 count = 4096;
-  Case which = case_of({"--arg", "in:u32[4096]:sweep"});
+  Case which = first_case({"--arg", "in:u32[4096]:sweep"});
   for (const u64 stride : {1, 4})
     for (const int shift : {0, 5, 16}) {
       std::vector<bool> seen(65536);
@@ -135,7 +135,7 @@ TEST(Inputs, ALargeBufferStartsAsASmallOneDoes) {
   for (const std::string type : {"u8", "s16", "u32", "s64", "f32"})
     for (const std::string range : {"", "~1..99"}) {
       const auto content = [&](const char* count) {
-        return initial_content(case_of({"--arg", "in:" + type + count + range}), 0);
+        return initial_content(first_case({"--arg", "in:" + type + count + range}), 0);
       };
       const Content large = content("[100000000]");
       ASSERT_EQ(large.stored(), nullptr);

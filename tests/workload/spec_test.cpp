@@ -6,7 +6,7 @@ namespace workbench::workload {
 namespace {
 
 std::string printed(const std::string& spec) {
-  const Case which = case_of({"--size", "N=10", "--shared", "N", "--arg", spec});
+  const Case which = first_case({"--size", "N=10", "--shared", "N", "--arg", spec});
   return to_spec(which, which.launches[0].arguments[0]);
 }
 
@@ -39,7 +39,7 @@ TEST(Spec, ParsesEachForm) {
 
 TEST(Spec, AStructIsLaidOutAsInC) {
   const auto layout = [](const std::string& spec) {
-    const Argument argument = case_of({"--arg", spec}).launches[0].arguments[0];
+    const Argument argument = first_case({"--arg", spec}).launches[0].arguments[0];
     std::vector<u32> offsets;
     for (const Field& field : argument.fields) offsets.push_back(field.offset);
     offsets.push_back(argument.size);
@@ -52,7 +52,7 @@ TEST(Spec, AStructIsLaidOutAsInC) {
 
 TEST(Spec, ABufferKnowsItsFile) {
   write_npy("a:b.npy", {Type::u16, {3}, Bytes(6, 1)});
-  const Case which = case_of({"--arg", "in:@a:b.npy", "--arg", "inout:bf16@a:b.npy:unordered"});
+  const Case which = first_case({"--arg", "in:@a:b.npy", "--arg", "inout:bf16@a:b.npy:unordered"});
   EXPECT_EQ(which.buffers[0].file, "a:b.npy");
   EXPECT_TRUE(which.buffers[0].type == Type::u16 && !which.buffers[0].is_retyped);
   EXPECT_TRUE(which.buffers[1].type == Type::bf16 && which.buffers[1].is_retyped);
@@ -70,7 +70,7 @@ TEST(Spec, RefusesWhatItWouldMisread) {
              "s32=1+ s32=(1 s32=1) s32=2N f32=sqrt(-1) s32=sqrt(4) s32=min() u64=1<<64",
              ' '))
     EXPECT_CONTAINS(test::error_of([&] {
-                      case_of({"--arg", std::string(spec)});
+                      first_case({"--arg", std::string(spec)});
                     }),
                     "--arg: ")
         << spec;
@@ -80,7 +80,7 @@ TEST(Spec, NestingIsBounded) {
   for (const auto& spec :
        {"s32=" + std::string(100000, '(') + "1", "s32=" + std::string(100000, '-') + "1",
         std::string(1000, '{') + std::string(1000, '}')})
-    EXPECT_CONTAINS(test::error_of([&] { case_of({"--arg", spec}); }), "nested over 32 deep");
+    EXPECT_CONTAINS(test::error_of([&] { first_case({"--arg", spec}); }), "nested over 32 deep");
 }
 
 TEST(Spec, AnyTextIsParsedOrRefused) {
@@ -99,12 +99,12 @@ TEST(Spec, AnyTextIsParsedOrRefused) {
       spec.replace(at, length, pieces[random.below(pieces.size())]);
     }
     test::error_of([&] {
-      const Case which = case_of({"--size", "N=3", "--shared", "N", "--buffer", "x=in:f32[N]",
-                                  "--arg", "x", "--arg", spec});
+      const Case which = first_case({"--size", "N=3", "--shared", "N", "--buffer", "x=in:f32[N]",
+                                     "--arg", "x", "--arg", spec});
       ++parsed;
-      EXPECT_EQ(
-          test::error_of([&] { EXPECT_EQ(flags_of(case_of(flags_of(which))), flags_of(which)); }),
-          "no error")
+      EXPECT_EQ(test::error_of(
+                    [&] { EXPECT_EQ(flags_of(first_case(flags_of(which))), flags_of(which)); }),
+                "no error")
           << spec;
     });
   }

@@ -6,7 +6,7 @@ namespace workbench::workload {
 namespace {
 
 Case case_with(const std::string& spec) {
-  return case_of({"--buffer", "a=in:f16[4096]", "--size", "M=8", "--grid", "M", "--arg", spec});
+  return first_case({"--buffer", "a=in:f16[4096]", "--size", "M=8", "--grid", "M", "--arg", spec});
 }
 
 TEST(TensorMapSpec, GoesFromTheOutermostAxisAndSurvivesBeingPrinted) {
@@ -20,11 +20,11 @@ TEST(TensorMapSpec, GoesFromTheOutermostAxisAndSurvivesBeingPrinted) {
   EXPECT_EQ(device::decode_tensor_map(words),
             (device::TensorMap{
                 0, device::TensorMap::Element::f16, 2, {{{100, 0, 64}, {8, 256, 4}}}, 128}));
-  EXPECT_EQ(case_of(flags_of(which)).launches[0].arguments[0], argument);
+  EXPECT_EQ(first_case(flags_of(which)).launches[0].arguments[0], argument);
 }
 
 TEST(TensorMapSpec, IsAlignedWithinAStruct) {
-  const Case which = case_of({"--arg", "{s32=1, tensormap(in:f32[64], shape=[64], box=[8])}"});
+  const Case which = first_case({"--arg", "{s32=1, tensormap(in:f32[64], shape=[64], box=[8])}"});
   EXPECT_EQ(which.launches[0].arguments[0].fields.at(1).offset, 64);
 }
 

@@ -24,10 +24,11 @@ struct TensorMode {
 
 TensorMap read_map(const Accessor& who, u64 address, u32 rank) {
   require_alignment(who, address, device::tensor_map_alignment, "the address of its tensor map");
-  Parcel parcel(device::tensor_map_bytes);
-  fetch(who, {Space::global, address, device::tensor_map_bytes}, parcel, 0);
-  device::TensorMapWords words;
-  std::memcpy(&words, parcel.bytes.data(), sizeof words);
+  constexpr u32 used_bytes = 64;
+  Parcel parcel(used_bytes);
+  fetch(who, {Space::global, address, used_bytes}, parcel, 0);
+  device::TensorMapWords words{};
+  std::memcpy(&words, parcel.bytes.data(), used_bytes);
   const std::optional<TensorMap> map = device::decode_tensor_map(words);
   if (!map || map->axes[0].step != 1)
     fail(who.step, who.warp, who.lane, FaultKind::unsupported,

@@ -214,19 +214,30 @@ class Product {
   Origin origin_{.kind = Origin::Kind::shared_memory, .step = step_.index};
 };
 
-void multiply(const Step& step, Warp& warp) {
+u8 barrier_of_warpgroup(const Step& step, Warp& warp) {
   const u32 group = warp.index / warps_in_group;
   if ((group + 1) * warps_in_group > warp.grid.warps_in_block)
     fail(step, warp, 0, FaultKind::hazard,
          "all 128 threads of a warpgroup must execute this together", Cause::bad_mask);
+  warp.block.barriers[named_barriers + group].expected_threads = warps_in_group * warp_size;
+  return named_barriers + group;
+}
+
+// ptxas never writes this. In cuBLAS it follows an ARRIVE, as a barrier for the warpgroup.
+void wait_for_warpgroup(const Step& step, Warp& warp) {
+  const u8 barrier = barrier_of_warpgroup(step, warp);
+  arrive(warp, warp.block.barriers[barrier].knowledge);
+  park(warp, {all_lanes, warp.next, Path::Wait::own_warp, barrier, all_lanes});
+}
+
+void multiply(const Step& step, Warp& warp) {
+  const u8 barrier = barrier_of_warpgroup(step, warp);
   sync_lanes(warp, all_lanes);
   // One that only closes a group has no descriptors, and perhaps no result.
   if (step.op.results[0] != slots::sink && uniform_pair(step, warp, b_operand) != 0)
     Product(step, warp).run();
   warp.closes_products = mode_of<ProductMode>(step.op).closes_group;
-  warp.block.barriers[named_barriers + group].expected_threads = warps_in_group * warp_size;
-  park(warp, {all_lanes, warp.next, Path::Wait::own_warp, static_cast<u8>(named_barriers + group),
-              all_lanes});
+  park(warp, {all_lanes, warp.next, Path::Wait::own_warp, barrier, all_lanes});
 }
 
 void wait_for_products(const Step& step, Warp& warp) {
@@ -299,6 +310,7 @@ void decode_warpgroup_product(StepDecoder& decoder) {
 }
 
 void decode_warpgroup_wait(StepDecoder& decoder) {
+  if (decoder.take("WAIT")) return decoder.run_with(wait_for_warpgroup, Flow::plain);
   if (decoder.require_one_of({"ARRIVE", "DEPBAR"}) == 0) return decode_no_operation(decoder);
   decoder.require_one_of({"LE"});
   if (decoder.operand(OperandKind::scoreboard).index != sass::matrix_barrier)

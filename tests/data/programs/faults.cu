@@ -27,6 +27,21 @@ __global__ void reverse(int* data) {
   data[threadIdx.x] = tile[count - 1 - threadIdx.x];
 }
 
+// Whether the second warp's store is seen depends on the order, unless the data are all 0.
+__global__ void add_halves(int* data) {
+  __shared__ int tile[64];
+  tile[threadIdx.x] = 0;
+  __syncthreads();
+  tile[threadIdx.x] = data[threadIdx.x];
+  if (threadIdx.x < 32) data[threadIdx.x] += tile[threadIdx.x + 32];
+}
+
+__global__ void raise_to(int* highest) {
+  if (*highest <= threadIdx.x) atomicMax(highest, threadIdx.x + 1);
+}
+
+__global__ void overwrite(volatile int* place) { *place = blockIdx.x + 1; }
+
 template <bool Syncs>
 __global__ void swap_lanes(int* data) {
   __shared__ int tile[32];
@@ -70,6 +85,9 @@ int main(int, char** words) {
   if (is("unwritten-sum")) tally<<<1, 32>>>(out + count);
   if (is("global-race")) tally_plainly<<<2, 32>>>(in);
   if (is("shared-race")) reverse<<<1, count>>>(in);
+  if (is("hidden-race")) add_halves<<<1, 64>>>(in);
+  if (is("peek")) raise_to<<<1, 64>>>(in);
+  if (is("volatile-race")) overwrite<<<2, 1>>>(in);
   if (is("warp-race")) swap_lanes<false><<<1, 32>>>(in);
   if (is("assert")) insist<<<1, 1>>>(1);
   if (is("ignored-error")) twice<<<1, 2048>>>(out, in, 32);
