@@ -54,7 +54,8 @@ CUresult find_in_symbol(void** pointer, const void* symbol, size_t size, size_t 
   size_t whole = 0;
   if (const CUresult status = runtime::find_symbol(&start, &whole, symbol)) return status;
   *pointer = convert<void*>(start + offset);
-  return offset <= whole && size <= whole - offset ? CUDA_SUCCESS : runtime::report_overrun(whole, offset, size);
+  return offset <= whole && size <= whole - offset ? CUDA_SUCCESS
+                                                   : runtime::report_overrun(whole, offset, size);
 }
 
 CUresult submit(const Params& copy, CUstream stream) {

@@ -16,13 +16,11 @@ void check_side(const CopySide& side, const CUDA_MEMCPY3D& copy) {
   require(side.address != 0);
   require((copy.Height == 1 && copy.Depth == 1) || side.x + copy.WidthInBytes <= side.pitch);
   require(copy.Depth == 1 || side.y + copy.Height <= side.height);
-  const Block* block = block_at(side.address);
-  if (side.type == CU_MEMORYTYPE_HOST)
-    require(block == nullptr || block->allocation.kind != MemoryKind::device);
-  else if (side.type == CU_MEMORYTYPE_DEVICE)
-    require(block != nullptr || is_in_arena(side.address));
+  // NVIDIA's driver also takes device memory where the host's is named, but not the reverse.
+  if (side.type == CU_MEMORYTYPE_DEVICE)
+    require(block_at(side.address) != nullptr || is_in_arena(side.address));
   else
-    require(side.type == CU_MEMORYTYPE_UNIFIED);
+    require(side.type == CU_MEMORYTYPE_HOST || side.type == CU_MEMORYTYPE_UNIFIED);
 }
 
 u64 row_address(const CopySide& side, u64 y, u64 z) {

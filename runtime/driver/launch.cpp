@@ -132,7 +132,7 @@ void run_kernel(const Work& work) {
       .allows_large_clusters = kernel.allows_large_clusters,
       .is_cooperative =
           get_attribute(work.attributes, CU_LAUNCH_ATTRIBUTE_COOPERATIVE).cooperative != 0,
-.may_overlap = may_overlap};
+      .may_overlap = may_overlap};
 
   const std::vector<const Block*> mirrored = reachable_blocks(work.arguments);
   const exec::Call call = {.name = mirrored.empty() ? "" : call_name()};

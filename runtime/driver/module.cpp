@@ -257,7 +257,9 @@ const void* runtime::host_function_of(CUfunction function) {
 }
 
 CUresult runtime::report_overrun(size_t size, size_t offset, size_t count) {
-  return with_context([&] { ask(Request::overrun, call_site(), exec::Piece{0, size, offset, count}); });
+  return with_context([&] {
+    ask(Request::overrun, call_site(), exec::Piece{0, size, offset, count});
+  });
 }
 
 CUresult runtime::find_symbol(CUdeviceptr* address, size_t* size, const void* symbol) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <cstdlib>
 
 #include "base/cuda_tools.hpp"
 #include "base/text.hpp"
@@ -20,13 +21,22 @@ std::string cupti_folders() {
   return join(folders, ":");
 }
 
-// Nothing for the emulator.
+// Starting the driver only to ask would cost the program a second.
+bool has_gpu_files() {
+  const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
+  std::error_code ignored;
+  return (visible == nullptr || (*visible != 0 && *visible != '-')) &&
+         (fs::exists("/dev/nvidiactl", ignored) || fs::exists("/dev/dxg", ignored));
+}
+
+// Nothing for the emulator. The architecture matters only where there are sources to build.
 std::optional<Arch> find_gpu(const Request& request) {
   const bool needs_emulator = !request.settings.toolchain.empty();
   if (request.device == "gpu" && needs_emulator)
     throw Error("--toolchain", "a GPU runs the program's own code",
                 "capture it as it is, and give --toolchain to `workbench run`");
   if (request.device == "emu" || needs_emulator) return std::nullopt;
+  if (request.target.sources.empty() && has_gpu_files()) return Arch{};
   suite::Devices devices(request.device);
   const std::optional<Arch> arch = devices.gpu_arch();
   if (!arch && request.device == "gpu")

@@ -69,7 +69,7 @@ Recorder::Fate* Recorder::admit(const exec::LiveLaunch& live) {
       known != fates_.end() && !(filter_.stops && has_passed_limit_)) {
     ++known->second.times;
   } else if (has_passed_limit_) {
-    if (!filter_.stops) ++index_.left_out[why_full_];
+    ++index_.left_out[why_full_];
     index_.has_all_copies = false;
   } else {
     ++admitted_;

@@ -16,9 +16,9 @@ struct Bits {
   }
 };
 
-constexpr Bits address_low{0, 32}, address_high{32, 32}, mode{64, 1}, version{65, 3}, last_axis{68, 3},
-    element{71, 4}, interleave{75, 2}, swizzle{77, 2}, nan_fill{79, 1}, rounds{80, 1},
-    swizzle_variant{83, 2}, box_bytes{512, 32}, pattern_bytes{576, 32};
+constexpr Bits address_low{0, 32}, address_high{32, 32}, mode{64, 1}, version{65, 3},
+    last_axis{68, 3}, element{71, 4}, interleave{75, 2}, swizzle{77, 2}, nan_fill{79, 1},
+    rounds{80, 1}, swizzle_variant{83, 2}, box_bytes{512, 32}, pattern_bytes{576, 32};
 
 // A stride counts 16 bytes. The others are stored less one.
 Bits stride_low(u32 axis) { return {64 + 32 * axis, 32}; }

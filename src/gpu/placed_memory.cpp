@@ -27,7 +27,7 @@ std::vector<Buffer> take_units(Buffer range, u64 unit, std::set<u64>& taken) {
 
 }  // namespace
 
-PlacedMemory::PlacedMemory(int device) : device_(device) {
+PlacedMemory::PlacedMemory(int device, AddressHold& hold) : device_(device), hold_(hold) {
   constexpr u64 low_bytes = u64{1000} << 30;
   cu::Address given = 0;
   if (cu::attribute_of(device_, cu::DeviceAttribute::virtual_memory) != 0 &&
@@ -61,14 +61,15 @@ bool PlacedMemory::is_reserved(Buffer range) const {
 
 void PlacedMemory::reserve(Buffer range, std::string_view label) {
   if (is_reserved(range)) return;
+  hold_.lend(range);
   cu::Address given = 0;
   if (cu::address_reserve.attempt(&given, range.size, 0, range.address, 0) == cu::Result::success) {
     if (given == range.address) return reservations_.push_back(range);
     cu::address_free(given, range.size);
   }
-  throw Fault(
-      Fault::Kind::refused,
-      fmt::format("the driver cannot give {} its address again; --device emu can", label));
+  hold_.take_back(range);
+  throw Fault(Fault::Kind::refused,
+              fmt::format("the driver cannot give {} its address again; --device emu can", label));
 }
 
 void PlacedMemory::map(Buffer range) {
@@ -86,8 +87,10 @@ void PlacedMemory::map(Buffer range) {
 
 void PlacedMemory::clear() {
   for (const auto& [address, size] : std::exchange(mappings_, {})) cu::unmap.attempt(address, size);
-  for (; reservations_.size() > lasting_reservations_; reservations_.pop_back())
+  for (; reservations_.size() > lasting_reservations_; reservations_.pop_back()) {
     cu::address_free.attempt(reservations_.back().address, reservations_.back().size);
+    hold_.take_back(reservations_.back());
+  }
   reserved_spans_.clear();
   mapped_pages_.clear();
 }

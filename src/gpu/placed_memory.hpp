@@ -3,6 +3,7 @@
 #include <set>
 
 #include "device/device.hpp"
+#include "gpu/address_hold.hpp"
 #include "gpu/driver.hpp"
 
 namespace workbench::gpu {
@@ -10,9 +11,9 @@ namespace workbench::gpu {
 // Memory at the addresses that it had in another process.
 class PlacedMemory {
  public:
-  // Make it before any other memory. It keeps the low addresses, where PyTorch's expandable segments
-  // lie, from being given to anything else.
-  explicit PlacedMemory(int device);
+  // Make it before any other memory. It keeps the low addresses, where PyTorch's expandable
+  // segments lie, from being given to anything else.
+  PlacedMemory(int device, AddressHold& hold);
   PlacedMemory(const PlacedMemory&) = delete;
   PlacedMemory& operator=(const PlacedMemory&) = delete;
   ~PlacedMemory() { clear(); }
@@ -27,6 +28,7 @@ class PlacedMemory {
   void map(device::Buffer range);
 
   int device_;
+  AddressHold& hold_;
   std::set<u64> reserved_spans_, mapped_pages_;
   std::vector<device::Buffer> reservations_, mappings_;
   std::size_t lasting_reservations_ = 0;

@@ -201,7 +201,9 @@ struct Judgement {
     else if (const auto gap = difference_but_for_long_sums(expected))
       decision.notes = {"within the tolerance only if it sums its long input: " +
                         describe(which, *gap)};
-    if (!is_failure(decision.verdict) && has_own_conflict()) decision = decide(*candidate.conflict);
+    // A race explains why a replay differs, and no doubt of the capture excuses it.
+    if ((!is_failure(decision.verdict) || which.is_captured) && has_own_conflict())
+      decision = decide(*candidate.conflict);
     if (decision.verdict != Verdict::skipped) decision.checked_against = name;
     return decision;
   }

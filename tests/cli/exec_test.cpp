@@ -45,7 +45,7 @@ TEST(Exec, NamesEachMistake) {
           {"ignored-error", 1, "twice", "bad_launch", "never asked for the error"},
           {"never-ran", 2, "tally", "not_run", "it was refused"},
           {"lack", 2, "cudaIpcGetMemHandle", "unsupported", "lacks cudaIpcGetMemHandle"},
-          {"fail", 3, "twice", "undecided", "code 3"},
+          {"fail", 3, "twice", "undecided", "exited with 3"},
           {"crash", 132, "(the program)", "crash", "the program"},
       },
       "60");

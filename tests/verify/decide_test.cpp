@@ -176,6 +176,10 @@ TEST(DecideCase, ACaptureIsDoubtedOnlyForWhatItCouldCause) {
       {overrun, {}, "it lacks memory", undecided("it lacks memory")},
       {just_past, {}, "it lacks memory", {crash, Kind::out_of_bounds}},
       {racing, {}, "it lacks memory", {wrong, Kind::race}},
+      {{.outputs = twos, .conflict = fault(Kind::race)},
+       {},
+       "it lacks memory",
+       {wrong, Kind::race, "", "capture"}},
   };
   for (const auto& row : rows) {
     SCOPED_TRACE(&row - rows);

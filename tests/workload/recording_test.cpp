@@ -19,7 +19,7 @@ Recording sample() {
   write_file("k.ptx",
              ".version 8.0\n.target sm_90\n.address_size 64\n.visible .entry k() { ret; }\n");
   test::run_cuda_tool({"ptxas", "-arch=sm_90", "k.ptx", "-o", "k.cubin"});
-  const std::string data = CaptureStore(".").put(Bytes(64));
+  const std::string data = CaptureStore(".", 1 << 20).put(Bytes(64));
   return {.cubin = "k.cubin",
           .entry = "k",
           .program = "a \"quoted\" caf\u00e9\\",
@@ -56,7 +56,7 @@ TEST(Recording, ADamagedOneIsReadOrRefusedByName) {
                  *rc::gen::inRange(0, 12),
                  *rc::gen::element<std::string>("", "-", "0", "99999999999", "\"", "\n", "]"));
     const std::string error = test::error_of([&] { read_back(text); });
-    RC_ASSERT(error == "no error" || contains(error, ".toml") || contains(error, "cubin"));
+    RC_ASSERT(error == "no error" || contains(error, ".toml") || contains(error, "cannot read it"));
   }));
 }
 
@@ -73,7 +73,7 @@ TEST(Recording, AWordIsAPointerUpToTheEndOfItsMemory) {
 }
 
 TEST(CaptureStore, KeepsEachPieceOnce) {
-  CaptureStore store(".");
+  CaptureStore store(".", 1 << 20);
   Bytes content((3 << 20) + 5, 7);
   const std::string first = store.put(content);
   const u64 written = store.written_bytes();

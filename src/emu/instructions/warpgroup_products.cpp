@@ -310,7 +310,10 @@ void decode_warpgroup_product(StepDecoder& decoder) {
 }
 
 void decode_warpgroup_wait(StepDecoder& decoder) {
-  if (decoder.take("WAIT")) return decoder.run_with(wait_for_warpgroup, Flow::plain);
+  if (decoder.take("WAIT")) {
+    decoder.facts().whole_warp = true;
+    return decoder.run_with(wait_for_warpgroup, Flow::control);
+  }
   if (decoder.require_one_of({"ARRIVE", "DEPBAR"}) == 0) return decode_no_operation(decoder);
   decoder.require_one_of({"LE"});
   if (decoder.operand(OperandKind::scoreboard).index != sass::matrix_barrier)

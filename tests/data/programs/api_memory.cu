@@ -44,6 +44,7 @@ void plain_memory() {
   EXPECT(type_of(first + 9) == cudaMemoryTypeDevice);
   EXPECT(type_of(sent.data()) == cudaMemoryTypeUnregistered);
 
+  OK(cudaMemcpy(first + 1, first, 4, cudaMemcpyHostToDevice));
   EXPECT(cudaMemcpy(sent.data(), first, 4, cudaMemcpyHostToDevice) == cudaErrorInvalidValue);
   OK(cudaFree(first));
   EXPECT(cudaPeekAtLastError() == cudaErrorInvalidValue);
