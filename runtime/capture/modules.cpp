@@ -80,8 +80,10 @@ Bytes cubin_of(CUmodule module, const std::string& name) {
   const Cubin* found = nullptr;
   auto& cubins = lasting<Loaded>().cubins;
   // The handle of a module that went with its library may have been used again.
-  for (auto cubin = cubins.rbegin(); cubin != cubins.rend(); ++cubin)
-    if ((*cubin)->module == module && has_kernel(**cubin)) return (*cubin)->bytes;
+  const auto latest = std::find_if(cubins.rbegin(), cubins.rend(), [&](const auto& cubin) {
+    return cubin->module == module && has_kernel(*cubin);
+  });
+  if (latest != cubins.rend()) return (*latest)->bytes;
   for (const auto& cubin : cubins) {
     if (cubin->module != nullptr || !has_kernel(*cubin)) continue;
     if (found != nullptr && found->bytes != cubin->bytes) return {};
@@ -118,7 +120,7 @@ u32 tell_of_module(CUmodule module, const void* owner, const std::string& name) 
 }  // namespace
 
 void note_cubin(ByteSpan cubin) {
-  auto copy = std::make_shared<Cubin>(Bytes(cubin.begin(), cubin.end()));
+  auto copy = std::make_shared<Cubin>(Cubin{{cubin.begin(), cubin.end()}});
   Loaded& loaded = lasting<Loaded>();
   const std::scoped_lock lock(loaded.mutex);
   latest_cubin = loaded.cubins.emplace_back(std::move(copy)).get();

@@ -61,15 +61,21 @@ bool PlacedMemory::is_reserved(Buffer range) const {
 
 void PlacedMemory::reserve(Buffer range, std::string_view label) {
   if (is_reserved(range)) return;
-  hold_.lend(range);
+  // The driver maps more than it is asked for, and trims that.
+  constexpr u64 margin = 8 * span_bytes;
+  const u64 first = range.address - std::min(range.address, margin);
+  const u64 end = range.address + range.size + margin;
+  hold_.lend({first, end - first});
   cu::Address given = 0;
-  if (cu::address_reserve.attempt(&given, range.size, 0, range.address, 0) == cu::Result::success) {
-    if (given == range.address) return reservations_.push_back(range);
-    cu::address_free(given, range.size);
-  }
-  hold_.take_back(range);
-  throw Fault(Fault::Kind::refused,
-              fmt::format("the driver cannot give {} its address again; --device emu can", label));
+  const bool is_given =
+      cu::address_reserve.attempt(&given, range.size, 0, range.address, 0) == cu::Result::success;
+  if (is_given && given != range.address) cu::address_free(given, range.size);
+  for (u64 at = first; at < end; at += span_bytes) hold_.take_back({at, span_bytes});
+  if (!is_given || given != range.address)
+    throw Fault(
+        Fault::Kind::refused,
+        fmt::format("the driver cannot give {} its address again; --device emu can", label));
+  reservations_.push_back(range);
 }
 
 void PlacedMemory::map(Buffer range) {
