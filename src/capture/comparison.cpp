@@ -58,19 +58,20 @@ class CopyComparison {
     if (count == 0)
       return undecided(
           "a program is compared by what it copies back, and one of these captures has no such "
-          "copy; "
-          "capture it with no --kernel, or check its launches with --call");
+          "copy; capture it with no --kernel, or check its launches with --call");
     if (!std::ranges::equal(std::span(got).first(count), std::span(expected).first(count), {},
                             &RecordedCopy::size, &RecordedCopy::size))
       return undecided(
           "they copy back pieces of other sizes, so nothing says which belong together");
     std::optional<Decision> doubtful;
+    std::vector<std::string> notes;
     for (std::size_t i = 0; i < count; ++i) {
       if (got[i].content == expected[i].content ||
           !compared_.emplace(got[i].content, expected[i].content).second)
         continue;
       Decision decision = compare(i);
       if (is_failure(decision.verdict)) return decision;
+      if (notes.empty()) notes = decision.notes;
       if (decision.verdict != Verdict::pass && !doubtful) doubtful = std::move(decision);
     }
     if (doubtful) return *doubtful;
@@ -81,9 +82,9 @@ class CopyComparison {
     if (have_all && got.size() != expected.size())
       return undecided(fmt::format("it copies back {}, and the baseline {}",
                                    count_of(got.size(), "time"), expected.size()));
-    return {.checked_against = "baseline",
-            .notes = {fmt::format("{} {} copied back agree", have_all ? "the" : "only the first",
-                                  count_of(count, "piece"))}};
+    notes.push_back(fmt::format("the two agree in {} {} that they copy back",
+                                have_all ? "the" : "the first", count_of(count, "piece")));
+    return {.checked_against = "baseline", .notes = notes};
   }
 
  private:
@@ -130,6 +131,14 @@ class CopyComparison {
   std::set<std::pair<std::string, std::string>> compared_;
 };
 
+std::string why_untimed(const std::vector<Record>& records) {
+  for (const Record& record : records)
+    if (!record.candidate || !record.candidate->timing)
+      return fmt::format("{}: {}", record.kernel,
+                         record.reason.empty() ? join(record.notes, "; ") : record.reason);
+  return "a manifest is missing";
+}
+
 // It has a time only where each launch has.
 artifact::Side side_of(const Capture& capture, const std::vector<Record>& records) {
   artifact::Side whole;
@@ -152,12 +161,17 @@ artifact::Side side_of(const Capture& capture, const std::vector<Record>& record
   return whole;
 }
 
-void add_speed(Record& whole, const Capture& ours, const Capture& theirs) {
+void add_speed(Record& whole, const Capture& ours, const std::vector<Record>& our_records,
+               const Capture& theirs, const std::vector<Record>& their_records) {
   const auto is_partial = [](const Capture& capture) {
     return !capture.index.left_out.empty() || !capture.index.patterns.empty();
   };
-  if (!whole.candidate->timing || !whole.baseline->timing)
-    whole.notes.emplace_back("not timed as wholes: a launch could not be timed");
+  whole.candidate = side_of(ours, our_records);
+  whole.baseline = side_of(theirs, their_records);
+  if (!whole.candidate->timing)
+    whole.notes.push_back("not timed as a whole, because of " + why_untimed(our_records));
+  else if (!whole.baseline->timing)
+    whole.notes.push_back("the baseline was not timed, because of " + why_untimed(their_records));
   else if (is_partial(ours) || is_partial(theirs))
     whole.notes.emplace_back("neither is called faster: a capture left launches out");
   else if (whole.verdict == Verdict::pass)
@@ -209,11 +223,9 @@ suite::Result compare_captures(const fs::path& candidate, const fs::path& baseli
   if (decision.verdict == Verdict::pass && failed != records.end())
     decision = undecided(fmt::format("what they copied back agrees, but {} fails", failed->kernel));
   record_decision(decision, whole);
-  if (settings.times() && result.why_untimed.empty()) {
-    whole.candidate = side_of(ours, records);
-    whole.baseline = side_of(theirs, suite::run_kernels(theirs.launches, settings).run.records);
-    add_speed(whole, ours, theirs);
-  }
+  if (settings.times() && result.why_untimed.empty())
+    add_speed(whole, ours, records, theirs,
+              suite::run_kernels(theirs.launches, settings).run.records);
   result.had_bad_input |= whole.verdict == Verdict::skipped;
   result.run.partial = interrupted();
   records.push_back(std::move(whole));

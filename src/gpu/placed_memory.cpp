@@ -27,15 +27,6 @@ std::vector<Buffer> take_units(Buffer range, u64 unit, std::set<u64>& taken) {
 
 }  // namespace
 
-PlacedMemory::PlacedMemory(int device, AddressHold& hold) : device_(device), hold_(hold) {
-  constexpr u64 low_bytes = u64{1000} << 30;
-  cu::Address given = 0;
-  if (cu::attribute_of(device_, cu::DeviceAttribute::virtual_memory) != 0 &&
-      cu::address_reserve.attempt(&given, low_bytes, 0, 0, 0) == cu::Result::success)
-    reservations_.push_back({given, low_bytes});
-  lasting_reservations_ = reservations_.size();
-}
-
 void PlacedMemory::place(Buffer buffer, std::string_view label) {
   if (cu::attribute_of(device_, cu::DeviceAttribute::virtual_memory) == 0)
     throw Fault(Fault::Kind::refused, "this GPU cannot put memory at a given address");
@@ -52,26 +43,19 @@ void PlacedMemory::place(Buffer buffer, std::string_view label) {
     }
 }
 
-bool PlacedMemory::is_reserved(Buffer range) const {
-  return std::ranges::any_of(reservations_, [&](const Buffer& reserved) {
-    return reserved.address <= range.address &&
-           range.address + range.size <= reserved.address + reserved.size;
-  });
-}
-
+// The driver would rather use up what it has mapped already than heed the address. So what it gives
+// instead is kept until it has no more of that.
 void PlacedMemory::reserve(Buffer range, std::string_view label) {
-  if (is_reserved(range)) return;
-  // The driver maps more than it is asked for, and trims that.
-  constexpr u64 margin = 8 * span_bytes;
-  const u64 first = range.address - std::min(range.address, margin);
-  const u64 end = range.address + range.size + margin;
-  hold_.lend({first, end - first});
+  constexpr std::size_t most_attempts = 256;
+  std::vector<cu::Address> others;
   cu::Address given = 0;
-  const bool is_given =
-      cu::address_reserve.attempt(&given, range.size, 0, range.address, 0) == cu::Result::success;
-  if (is_given && given != range.address) cu::address_free(given, range.size);
-  for (u64 at = first; at < end; at += span_bytes) hold_.take_back({at, span_bytes});
-  if (!is_given || given != range.address)
+  while (others.size() < most_attempts &&
+         cu::address_reserve.attempt(&given, range.size, 0, range.address, 0) ==
+             cu::Result::success &&
+         given != range.address)
+    others.push_back(given);
+  for (const cu::Address other : others) cu::address_free(other, range.size);
+  if (given != range.address)
     throw Fault(
         Fault::Kind::refused,
         fmt::format("the driver cannot give {} its address again; --device emu can", label));
@@ -93,10 +77,8 @@ void PlacedMemory::map(Buffer range) {
 
 void PlacedMemory::clear() {
   for (const auto& [address, size] : std::exchange(mappings_, {})) cu::unmap.attempt(address, size);
-  for (; reservations_.size() > lasting_reservations_; reservations_.pop_back()) {
-    cu::address_free.attempt(reservations_.back().address, reservations_.back().size);
-    hold_.take_back(reservations_.back());
-  }
+  for (const auto& [address, size] : std::exchange(reservations_, {}))
+    cu::address_free.attempt(address, size);
   reserved_spans_.clear();
   mapped_pages_.clear();
 }

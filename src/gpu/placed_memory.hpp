@@ -3,7 +3,6 @@
 #include <set>
 
 #include "device/device.hpp"
-#include "gpu/address_hold.hpp"
 #include "gpu/driver.hpp"
 
 namespace workbench::gpu {
@@ -11,9 +10,7 @@ namespace workbench::gpu {
 // Memory at the addresses that it had in another process.
 class PlacedMemory {
  public:
-  // Make it before any other memory. It keeps the low addresses, where PyTorch's expandable
-  // segments lie, from being given to anything else.
-  PlacedMemory(int device, AddressHold& hold);
+  explicit PlacedMemory(int device) : device_(device) {}
   PlacedMemory(const PlacedMemory&) = delete;
   PlacedMemory& operator=(const PlacedMemory&) = delete;
   ~PlacedMemory() { clear(); }
@@ -23,15 +20,12 @@ class PlacedMemory {
   void clear();
 
  private:
-  bool is_reserved(device::Buffer range) const;
   void reserve(device::Buffer range, std::string_view label);
   void map(device::Buffer range);
 
   int device_;
-  AddressHold& hold_;
   std::set<u64> reserved_spans_, mapped_pages_;
   std::vector<device::Buffer> reservations_, mappings_;
-  std::size_t lasting_reservations_ = 0;
 };
 
 }  // namespace workbench::gpu

@@ -95,11 +95,8 @@ cu::Stream open_context(int device) {
 // Everything that lives in the context. All work goes down one stream, in the order of requests.
 class Session {
  public:
-  Session(int device, AddressHold& hold)
-      : device_(device),
-        stream_(open_context(device)),
-        placed_(device, hold),
-        memory_(device, stream_.get()) {
+  explicit Session(int device)
+      : device_(device), stream_(open_context(device)), memory_(device, stream_.get()) {
     // Pinning only makes the copies faster, so it may fail.
     cu::host_register.attempt(staging_.data(), Staging::size, 0);
   }
@@ -210,7 +207,7 @@ class Session {
   int device_;
   Staging staging_{Descriptor(Staging::worker_descriptor)};
   cu::Stream stream_;
-  PlacedMemory placed_;
+  PlacedMemory placed_{device_};
   Memory memory_;
   std::deque<std::shared_ptr<Code>> codes_;  // the latest first
   Kernels kernels_;
@@ -225,11 +222,10 @@ void serve(u32 index) {
   exit_with_parent();
   // What kernels print would fill the log, which is for the driver's last words.
   dup2(Descriptor(open("/dev/null", O_WRONLY | O_CLOEXEC)).get(), STDOUT_FILENO);
-  AddressHold hold;
   try {
     const int device = find_device(index);
     channel.send(pack(Status::ok, describe_device(device)));
-    Session session(device, hold);
+    Session session(device);
     channel.send(pack(Status::ok, free_bytes()));
     while (auto message = channel.receive(HUGE_VAL))
       if (const auto reply = session.answer(MessageReader(std::move(*message))))

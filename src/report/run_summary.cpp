@@ -127,13 +127,19 @@ std::vector<const Record*> failures_first(const Run& run) {
   return records;
 }
 
+bool is_of_two_programs(const Record& record) {
+  return record.entry.empty() && !record.baseline_source.empty();
+}
+
 void print_paragraph(const Record& record, const Run& run, std::string_view names,
                      bool with_reason) {
   const Cell verdict = run_verdict_cell(record, run);
   say("\n{}  {}\n", paint(verdict.colour, verdict.text), paint(Colour::bold, printable(names)));
   if (record.evidence) print_checked(record);
   print_remarks(record, with_reason);
-  if (record.mended || (record.inferred && record.checked_against != "itself")) print_notes(record);
+  if (record.mended || (record.inferred && record.checked_against != "itself") ||
+      is_of_two_programs(record))
+    print_notes(record);
 }
 
 // The ranked list comes last, where it stays on the screen.
@@ -185,7 +191,7 @@ void print_details(const Run& run) {
     const bool has_reason = record->verdict != Verdict::pass && !is_only_built(*record, run);
     const bool is_borrowed = record->candidate && !record->candidate->borrowed.empty();
     if (!has_reason && record->baseline_error.empty() && !record->inferred && !is_borrowed &&
-        !record->mended)
+        !record->mended && !is_of_two_programs(*record))
       continue;
     std::string names = title_of(*record);
     if (has_reason && record->verdict == Verdict::skipped && record->launch.empty()) {

@@ -145,6 +145,23 @@ struct Judgement {
            !compare(which, candidate.outputs, expected, {{0, same_order * oracle.own_error}});
   }
 
+  // A real call cannot be made tamer, and its long sums round differently in another order. A
+  // mistake that is so small shifts most elements, as a lost term does.
+  std::optional<Decision> as_near_miss(const Difference& difference,
+                                       const Outputs& expected) const {
+    constexpr u32 slack = 100, one_in = 100;
+    const workload::Tolerance& given = rules.closeness.given;
+    if (!which.is_captured || difference.tolerance.empty() || given.rtol || given.atol)
+      return std::nullopt;
+    Closeness wide = rules.closeness;
+    wide.slack *= slack;
+    if (compare(which, candidate.outputs, expected, wide)) return std::nullopt;
+    const std::string text = describe(which, difference);
+    if (difference.count <= difference.total / one_in)
+      return Decision{.notes = {"a few elements differ slightly, as by rounding: " + text}};
+    return undecided(text + "; but so little may be rounding; say what is close with --rtol");
+  }
+
   Decision weigh(const Difference& difference, const Outputs& expected) const {
     const std::string text = describe(which, difference);
     if (difference.plausible_type)
@@ -152,6 +169,7 @@ struct Judgement {
           "{0}; but nothing gives that memory's type, and as {1} this is only rounding; add "
           "type = \"{1}\", or the right one, to its table in the launch's manifest",
           text, name_of(*difference.plausible_type)));
+    if (const auto decision = as_near_miss(difference, expected)) return *decision;
     if (is_within_own_error(expected))
       return void_case(text + ", but rounding alone grows as large; choose smoother inputs");
     if (oracle.rounding_reach != nullptr) {

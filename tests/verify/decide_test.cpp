@@ -170,6 +170,8 @@ TEST(DecideCase, ACaptureIsDoubtedOnlyForWhatItCouldCause) {
       {last_bit_off, Type::s32, "", mismatch("capture")},
       {last_bit_off, {}, "", undecided("add type = \"f32\"")},
       {one_off, Type::f32, "", mismatch("capture")},
+      {{starting_with({1.0005})}, Type::f32, "", undecided("--rtol")},
+      {{starting_with({1.01})}, Type::f32, "", mismatch("capture")},
       {{all(-3)}, {}, "", mismatch("capture")},
       {one_off, Type::f32, "it lacks memory", undecided("it lacks memory")},
       {overrun, {}, "", {crash, Kind::out_of_bounds}},
@@ -186,6 +188,22 @@ TEST(DecideCase, ACaptureIsDoubtedOnlyForWhatItCouldCause) {
     const auto& [candidate, type, doubt, expected] = row;
     expect(decide_captured(candidate, type, doubt), expected);
   }
+}
+
+TEST(DecideCase, InACaptureAFewNearMissesAreRounding) {
+  const Case which{.buffers = {{.role = Role::inout,
+                                .count = 800,
+                                .captured = {{4096, "", {{.type = Type::f32}}}}}},
+                   .is_captured = true};
+  const Outputs expected = {output_of(Elements(200, 1))};
+  const auto with = [&](Elements first, const Rules& rules = {}) {
+    first.resize(200, 1);
+    return decide(which, {Bytes(800)}, {{output_of(first)}}, {&expected}, rules);
+  };
+  expect(with({1.0005, 1.0005}), passes("capture"));
+  expect(with({1.0005, 1.0005, 1.0005}), undecided("--rtol"));
+  expect(with({1.0005, 1.01}), mismatch("capture"));
+  expect(with({1.0005}, {.closeness = {{.rtol = 1e-5}}}), mismatch("capture"));
 }
 
 TEST(DecideCase, AReferenceOutranksTheBaseline) {
