@@ -1,5 +1,6 @@
 #include "capture/allocations.hpp"
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 
@@ -62,6 +63,17 @@ std::vector<Range> live_allocations(Residence residence) {
     mapped_end = is_mapped ? address + entry.size : 0;
   }
   return ranges;
+}
+
+bool are_allocations_private() {
+  auto& [mutex, by_address] = lasting<Allocations>();
+  const std::scoped_lock lock(mutex);
+  CUcontext current = nullptr;
+  cuCtxGetCurrent(&current);
+  return std::ranges::all_of(by_address, [&](const auto& entry) {
+    return entry.second.residence != Residence::shared &&
+           (entry.second.residence != Residence::device || entry.second.context == current);
+  });
 }
 
 std::optional<Residence> residence_of(u64 address) {

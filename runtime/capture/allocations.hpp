@@ -6,7 +6,8 @@
 namespace workbench::tracer {
 
 enum class Residence {
-  device,  // managed memory too
+  device,
+  shared,  // managed, or another process's: others may write to it at any time
   mapped,  // by cuMemMap: pieces that adjoin are one allocation
   host,
   any,  // only to ask
@@ -18,8 +19,10 @@ void remove_allocations(Range range);
 // Those of a context that is about to go.
 void remove_allocations_of(CUcontext context);
 
-// By rising address. `device` takes in `mapped`.
+// By rising address. `device` takes in all but `host`.
 std::vector<Range> live_allocations(Residence residence);
 std::optional<Residence> residence_of(u64 address);
+// None is `shared`, and all belong to one context.
+bool are_allocations_private();
 
 }  // namespace workbench::tracer

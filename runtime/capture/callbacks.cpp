@@ -1,6 +1,7 @@
 #include <cupti.h>
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdio>
 #include <map>
@@ -20,7 +21,7 @@ struct Line : std::mutex {};
 
 // CUPTI tells of our own calls too.
 thread_local bool is_in_callback = false;
-thread_local bool is_recording = false;
+thread_local bool is_recording = false, is_counted = false;
 // Waiting for the GPU would spoil them.
 std::atomic<int> stream_captures = 0;
 
@@ -161,8 +162,18 @@ Handler after_on_graph(void (*handle)(const Parameters&)) {
 // `name` has no suffix for a version or a stream.
 Handler memory_handler(std::string_view name) {
   using enum Residence;
-  if (name == "cuMemAlloc" || name == "cuMemAllocManaged" || name == "cuMemAllocAsync" ||
-      name == "cuMemAllocFromPoolAsync")
+  if (name == "cuMemAllocManaged")
+    return after<cuMemAlloc_v2_params>([](const auto& p) {
+      add_allocation({*p.dptr, p.bytesize}, shared);
+    });
+  if (name == "cuIpcOpenMemHandle")
+    return after<cuIpcOpenMemHandle_v2_params>([](const auto& p) {
+      std::size_t size = 0;
+      CUdeviceptr start = 0;
+      if (cuMemGetAddressRange(&start, &size, *p.pdptr) == CUDA_SUCCESS)
+        add_allocation({start, size}, shared);
+    });
+  if (name == "cuMemAlloc" || name == "cuMemAllocAsync" || name == "cuMemAllocFromPoolAsync")
     return after<cuMemAlloc_v2_params>([](const auto& p) {
       add_allocation({*p.dptr, p.bytesize}, device);
     });
@@ -183,7 +194,7 @@ Handler memory_handler(std::string_view name) {
   if (name == "cuMemUnmap")
     return after<cuMemUnmap_params>([](const auto& p) { remove_allocations({p.ptr, p.size}); });
   if (name == "cuMemFree" || name == "cuMemFreeAsync" || name == "cuMemFreeHost" ||
-      name == "cuMemHostUnregister")
+      name == "cuMemHostUnregister" || name == "cuIpcCloseMemHandle")
     return [](const Api& api) {
       if (api.is_entering()) remove_allocations({api.as<cuMemFree_v2_params>().dptr, 0});
     };
@@ -243,14 +254,31 @@ Handler graph_handler(std::string_view name) {
   return nullptr;
 }
 
-Handler handler_for(std::string_view name) {
-  name = name.substr(0, name.find('_'));
+Handler plain_handler(std::string_view name) {
   if (name == "cuLaunchKernel") return on_plain_launch;
   if (name == "cuLaunchKernelEx") return on_launch_with_attributes;
   if (name == "cuLaunchCooperativeKernel") return on_cooperative_launch;
   for (const auto find : {memory_handler, code_handler, graph_handler})
     if (Handler handler = find(name)) return handler;
   return nullptr;
+}
+
+// A call that changes the GPU's memory does not start while a launch is being recorded, and is
+// counted while it is under way.
+Handler handler_for(std::string_view name) {
+  name = name.substr(0, name.find('_'));
+  Handler plain = plain_handler(name);
+  const std::array changers = {"cuLaunch", "cuGraphLaunch", "cuMemcpy",
+                               "cuMemset", "cuMemFree",     "cuMemUnmap"};
+  if (std::ranges::none_of(changers, [&](const char* start) { return name.starts_with(start); }))
+    return plain;
+  return [plain](const Api& api) {
+    if (!api.is_entering() && std::exchange(is_counted, false)) --changes_under_way;
+    if (plain) plain(api);
+    if (!api.is_entering() || is_recording) return;
+    const std::scoped_lock lock(lasting<Line>());
+    if (!std::exchange(is_counted, true)) ++changes_under_way;
+  };
 }
 
 using Handlers = std::map<CUpti_CallbackId, Handler>;

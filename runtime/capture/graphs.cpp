@@ -95,34 +95,15 @@ CUresult launch(const Call& call) {
                           call.arguments != nullptr ? nullptr : call.extra);
 }
 
-bool is_on_device(u64 address) {
-  return residence_of(address).value_or(Residence::host) != Residence::host;
-}
-
-// What goes to the host is left to the real launch, since other threads may use that memory.
-void run(const Node& node) {
-  if (node.type == CU_GRAPH_NODE_TYPE_KERNEL) return check(launch(call_of(node.handle)));
-  if (node.type == CU_GRAPH_NODE_TYPE_MEMCPY) {
-    CUDA_MEMCPY3D copy = {};
-    check(cuGraphMemcpyNodeGetParams(node.handle, &copy));
-    if (copy.dstMemoryType != CU_MEMORYTYPE_HOST && is_on_device(copy.dstDevice))
-      check(cuMemcpy3D(&copy));
-    return;
-  }
-  CUDA_MEMSET_NODE_PARAMS p = {};
-  check(cuGraphMemsetNodeGetParams(node.handle, &p));
-  for (std::size_t row = 0; is_on_device(p.dst) && row < p.height; ++row) {
-    const CUdeviceptr start = p.dst + row * p.pitch;
-    check(p.elementSize == 1   ? cuMemsetD8(start, p.value, p.width)
-          : p.elementSize == 2 ? cuMemsetD16(start, p.value, p.width)
-                               : cuMemsetD32(start, p.value, p.width));
-  }
-}
-
 // All the device's memory as it was, which it has again at the end of the scope.
 class Backup {
  public:
   explicit Backup(const Graph& graph) {
+    wait_for_other_threads();
+    if (!are_allocations_private())
+      throw Obstacle{
+          "they are in a graph, and the program has managed memory, another process's, or another "
+          "GPU's"};
     std::vector<Range> ranges = live_allocations(Residence::device);
     std::set<CUmodule> modules;
     for (const Node& node : graph.nodes) {
@@ -141,6 +122,7 @@ class Backup {
     for (const auto& [address, size] : ranges) {
       Bytes& bytes = saved_[address] = Bytes(size);
       check(cuMemcpy(reinterpret_cast<CUdeviceptr>(bytes.data()), address, size));
+      refuse_host_memory(bytes);
     }
   }
   Backup(const Backup&) = delete;
@@ -153,12 +135,29 @@ class Backup {
     cuCtxSynchronize();
   }
 
+  bool holds(u64 address) const {
+    const auto next = saved_.upper_bound(address);
+    return next != saved_.begin() &&
+           address - std::prev(next)->first < std::prev(next)->second.size();
+  }
+
  private:
-  static void refuse_host_memory(const Bytes& parameters) {
-    for (u64 at = 0, word = 0; at + sizeof word <= parameters.size(); at += sizeof word) {
-      std::memcpy(&word, &parameters[at], sizeof word);
-      if (residence_of(word) == Residence::host)
-        throw Obstacle{"a kernel of their graph uses the host's memory"};
+  static void wait_for_other_threads() {
+    constexpr int most_waits = 10'000, wait_us = 1000;
+    for (int waits = 0; changes_under_way > 0; usleep(wait_us))
+      if (++waits > most_waits)
+        throw Obstacle{"another thread kept the GPU busy beside their graph"};
+    check(cuCtxSynchronize());
+  }
+
+  static void refuse_host_memory(const Bytes& bytes) {
+    const std::vector<Range> host = live_allocations(Residence::host);
+    if (host.empty()) return;
+    const u64 lowest = host[0].address, span = host.back().address + host.back().size - lowest;
+    for (u64 at = 0, word = 0; at + sizeof word <= bytes.size(); at += sizeof word) {
+      std::memcpy(&word, &bytes[at], sizeof word);
+      if (word - lowest < span && residence_of(word) == Residence::host)
+        throw Obstacle{"a kernel of their graph may use the host's memory"};
     }
   }
 
@@ -174,6 +173,26 @@ class Backup {
 
   std::map<u64, Bytes> saved_;
 };
+
+// What goes to the host is left to the real launch, since other threads may use that memory.
+void run(const Node& node, const Backup& backup) {
+  if (node.type == CU_GRAPH_NODE_TYPE_KERNEL) return check(launch(call_of(node.handle)));
+  if (node.type == CU_GRAPH_NODE_TYPE_MEMCPY) {
+    CUDA_MEMCPY3D copy = {};
+    check(cuGraphMemcpyNodeGetParams(node.handle, &copy));
+    if (copy.dstMemoryType != CU_MEMORYTYPE_HOST && backup.holds(copy.dstDevice))
+      check(cuMemcpy3D(&copy));
+    return;
+  }
+  CUDA_MEMSET_NODE_PARAMS p = {};
+  check(cuGraphMemsetNodeGetParams(node.handle, &p));
+  for (std::size_t row = 0; backup.holds(p.dst) && row < p.height; ++row) {
+    const CUdeviceptr start = p.dst + row * p.pitch;
+    check(p.elementSize == 1   ? cuMemsetD8(start, p.value, p.width)
+          : p.elementSize == 2 ? cuMemsetD16(start, p.value, p.width)
+                               : cuMemsetD32(start, p.value, p.width));
+  }
+}
 
 }  // namespace
 
@@ -229,7 +248,7 @@ void offer_graph(CUgraphExec executable, bool can_wait) {
     const Call call = call_of(graph.nodes[i].handle);
     const auto catch_up = [&] {
       if (!backup) backup.emplace(graph);
-      while (done < i) run(graph.nodes[done++]);
+      while (done < i) run(graph.nodes[done++], *backup);
       check(cuCtxSynchronize());
     };
     if (!obstacle.empty()) {

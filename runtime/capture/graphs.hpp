@@ -2,9 +2,14 @@
 
 #include <cuda.h>
 
+#include <atomic>
+
 // The driver tells of a graph's launch, but not of its kernels. To record one, we first run a copy
 // of the graph up to it, a node at a time, and then put all the memory back as it was.
 namespace workbench::tracer {
+
+// Calls of other threads that would be undone with the rest. The graph waits for them to return.
+inline std::atomic<int> changes_under_way = 0;
 
 // When an executable graph is made from `graph`, or updated from it.
 void note_graph(CUgraphExec executable, CUgraph graph);

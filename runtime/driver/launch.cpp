@@ -7,6 +7,7 @@ namespace {
 
 // The server has refused a launch of this thread's, and the program has not been told.
 thread_local bool has_unseen_refusal = false;
+thread_local u64 refusals = 0;
 thread_local bool is_result_dropped = false;
 bool may_overlap = false;
 
@@ -28,23 +29,31 @@ ByteSpan buffer_in(void** extra) {
   return array_at(static_cast<const u8*>(buffer), size);
 }
 
-bool points_into(const Bytes& arguments, const exec::Allocation& allocation) {
-  for (size_t offset = 0; offset + sizeof(u64) <= arguments.size(); offset += sizeof(u64)) {
-    u64 word = 0;
-    std::memcpy(&word, &arguments[offset], sizeof word);
-    if (word - allocation.address < allocation.size) return true;
+// Registered memory for the time of a launch. Other threads may write to it meanwhile, so only what
+// the kernel changed goes back.
+class Mirror {
+ public:
+  Mirror() {
+    for (const auto& [address, block] : registered_blocks()) {
+      const auto* host = reinterpret_cast<const u8*>(address);
+      const Bytes& sent = sent_[address] = Bytes(host, host + block.allocation.size);
+      upload({.name = call_name()}, address, sent.data(), sent.size());
+    }
   }
-  return false;
-}
 
-// The registered memory that a kernel may touch. Most is registered only to speed up copies.
-std::vector<const Block*> reachable_blocks(const Bytes& arguments) {
-  std::vector<const Block*> blocks;
-  for (const auto& [address, block] : registered_blocks())
-    if (block.has_device_pointer || points_into(arguments, block.allocation))
-      blocks.push_back(&block);
-  return blocks;
-}
+  void bring_back() const {
+    for (const auto& [address, sent] : sent_) {
+      Bytes now(sent.size());
+      download({.name = call_name()}, now.data(), address, now.size());
+      if (now == sent) continue;
+      for (size_t i = 0; i < now.size(); ++i)
+        if (now[i] != sent[i]) reinterpret_cast<u8*>(address)[i] = now[i];
+    }
+  }
+
+ private:
+  std::map<u64, Bytes> sent_;
+};
 
 void launch(const CUlaunchConfig& config, CUfunction function, void** arguments, void** extra) {
   CUgraphNodeParams params = node_params(CU_GRAPH_NODE_TYPE_KERNEL);
@@ -134,25 +143,16 @@ void run_kernel(const Work& work) {
           get_attribute(work.attributes, CU_LAUNCH_ATTRIBUTE_COOPERATIVE).cooperative != 0,
       .may_overlap = may_overlap};
 
-  const std::vector<const Block*> mirrored = reachable_blocks(work.arguments);
-  const exec::Call call = {.name = mirrored.empty() ? "" : call_name()};
-  for (const Block* block : mirrored) {
-    const exec::Allocation& host = block->allocation;
-    upload(call, host.address, reinterpret_cast<void*>(host.address), host.size);
-  }
+  const Mirror mirror;
   try {
     ask(Request::launch, request, work.arguments);
   } catch (const Failure&) {
+    ++refusals;
     has_unseen_refusal = runtime::sticky_error() == CUDA_SUCCESS;
     if (!is_result_dropped) note_error_seen();
     throw;
   }
-  if (runtime::sticky_error() != CUDA_SUCCESS) return;
-  for (const Block* block : mirrored) {
-    const exec::Allocation& host = block->allocation;
-    if ((block->flags & CU_MEMHOSTREGISTER_READ_ONLY) == 0)
-      download(call, reinterpret_cast<void*>(host.address), host.address, host.size);
-  }
+  if (runtime::sticky_error() == CUDA_SUCCESS) mirror.bring_back();
 }
 
 }  // namespace workbench::driver
@@ -162,9 +162,16 @@ using namespace workbench::driver;
 
 CUresult runtime::launch_unchecked(const CUlaunchConfig* config, CUfunction function,
                                    void** arguments) {
+  const u64 refusals_before = refusals;
   is_result_dropped = true;
   const CUresult status = cuLaunchKernelEx(config, function, arguments, nullptr);
   is_result_dropped = false;
+  // The server knows only of the launches that it refused itself.
+  if (status != CUDA_SUCCESS && refusals == refusals_before)
+    with_context([&] {
+      ask(Request::refused, load_kernel(function).id, static_cast<u32>(status));
+      has_unseen_refusal = true;
+    });
   return status;
 }
 

@@ -82,9 +82,7 @@ void get_pointer_attribute(void* value, CUpointer_attribute attribute, u64 addre
     case CU_POINTER_ATTRIBUTE_CONTEXT: return put<void*>(value, details.context);
     case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
       return put<u32>(value, !found ? 0 : is_host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE);
-    case CU_POINTER_ATTRIBUTE_DEVICE_POINTER:
-      if (block != nullptr) block->has_device_pointer = true;
-      return put<u64>(value, found ? address : 0);
+    case CU_POINTER_ATTRIBUTE_DEVICE_POINTER: return put<u64>(value, found ? address : 0);
     case CU_POINTER_ATTRIBUTE_HOST_POINTER:
       return put<u64>(value, found && kind == MemoryKind::device ? 0 : address);
     case CU_POINTER_ATTRIBUTE_BUFFER_ID: return put<u64>(value, details.id);
@@ -236,7 +234,7 @@ CUresult cuMemHostUnregister(void* pointer) {
 CUresult cuMemHostGetDevicePointer(CUdeviceptr* address, void* pointer, unsigned flags) {
   return with_context([&] {
     require(flags == 0);
-    host_block_at(pointer).has_device_pointer = true;
+    host_block_at(pointer);
     at(address) = reinterpret_cast<u64>(pointer);
   });
 }

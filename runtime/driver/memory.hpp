@@ -16,7 +16,6 @@ struct Block {
   u64 id = 0;
   CUcontext context = nullptr;
   CUmemoryPool pool = nullptr;
-  bool has_device_pointer = false;  // of registered memory: the program has asked for it
   // A graph's memory keeps its address from launch to launch. So it stays allocated while any node
   // shares this token, and allocating and freeing it only set the flag.
   std::shared_ptr<int> graph_token;

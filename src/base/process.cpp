@@ -12,6 +12,7 @@
 #include <cmath>
 #include <csignal>
 #include <cstring>
+#include <fstream>
 
 #include "base/clock.hpp"
 #include "base/error.hpp"
@@ -46,6 +47,17 @@ bool enter(const Command& command, const std::vector<int>& descriptors) {
   }
   return (isatty(STDIN_FILENO) != 0 || setpgid(0, 0) == 0) &&
          (command.folder.empty() || chdir(command.folder.c_str()) == 0);
+}
+
+// For a process that shares our terminal, and so has no group of its own.
+void kill_family(int pid) {
+  kill(pid, SIGSTOP);
+  std::error_code ignored;
+  for (const auto& task : fs::directory_iterator(fmt::format("/proc/{}/task", pid), ignored)) {
+    std::ifstream children(task.path() / "children");
+    for (int child = 0; children >> child;) kill_family(child);
+  }
+  kill(pid, SIGKILL);
 }
 
 // Collects one of a child's output streams.
@@ -131,7 +143,7 @@ bool Child::has_ended() const {
 
 ProcessResult Child::end() {
   if (pid_ < 0) return result_;
-  kill(-pid_, SIGKILL);
+  if (kill(-pid_, SIGKILL) != 0) kill_family(pid_);
   kill(pid_, SIGKILL);
   janitor::forget_process_group(pid_);
   int status = 0;

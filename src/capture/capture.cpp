@@ -71,8 +71,7 @@ Result capture_program(const Request& request) {
   Result result{.is_emulated = !gpu};
   result.outcome = gpu ? run_on_gpu(request, *gpu, recorder)
                        : exec::run_program(request.target, request.settings, &recorder);
-  result.index = recorder.finish(gpu ? "gpu" : "emu",
-                                 result.outcome.ending.ok() || result.outcome.was_stopped);
+  result.index = recorder.finish(gpu ? "gpu" : "emu", result.outcome.ending.ok());
   result.written_bytes = recorder.written_bytes();
   return result;
 }

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <set>
+#include <tuple>
 
+#include "base/error.hpp"
 #include "base/hash.hpp"
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
@@ -26,6 +28,8 @@ struct Capture {
         index(workload::read_capture_index(path)),
         launches(workload::read_folder(path)) {
     std::erase_if(launches, [](const workload::Manifest& each) { return !each.recording; });
+    if (launches.empty())
+      throw Error(path.string(), "no launch is left in this capture", "capture the program again");
   }
 
   Bytes content_of(const RecordedCopy& copy) const {
@@ -79,11 +83,15 @@ class CopyComparison {
       if (!capture->index.is_finished)
         return undecided(
             fmt::format("the program of {} failed or was cut off", capture->folder.string()));
-    if (have_all && got.size() != expected.size())
+    if (!have_all)
+      return undecided(fmt::format(
+          "they agree in the first {} that they copy back, but not all copies were recorded",
+          count_of(count, "piece")));
+    if (got.size() != expected.size())
       return undecided(fmt::format("it copies back {}, and the baseline {}",
                                    count_of(got.size(), "time"), expected.size()));
-    notes.push_back(fmt::format("the two agree in {} {} that they copy back",
-                                have_all ? "the" : "the first", count_of(count, "piece")));
+    notes.push_back(
+        fmt::format("the two agree in the {} that they copy back", count_of(count, "piece")));
     return {.checked_against = "baseline", .notes = notes};
   }
 
@@ -93,7 +101,8 @@ class CopyComparison {
     for (const Capture* capture : {&ours_, &theirs_})
       for (const workload::Manifest& launch : capture->launches) {
         const suite::Hints own = suite::find_hints(launch, capture->index.downloads[index].address);
-        if (!all.type) all.type = own.type;
+        if (!all.type)
+          std::tie(all.type, all.is_type_guessed) = std::tie(own.type, own.is_type_guessed);
         all.has_free_order |= own.has_free_order;
       }
     return all;
@@ -103,11 +112,14 @@ class CopyComparison {
     const RecordedCopy &got = ours_.index.downloads[index],
                        &expected = theirs_.index.downloads[index];
     const suite::Hints hints = hints_for(index);
-    workload::Case which{.buffers = {{.name = fmt::format("copy {} back to the host", index + 1),
-                                      .role = workload::Role::inout,
-                                      .count = got.size,
-                                      .captured = {{got.address, "", {{.type = hints.type}}}}}},
-                         .is_captured = true};
+    workload::Case which{
+        .buffers = {{.name = fmt::format("copy {} back to the host", index + 1),
+                     .role = workload::Role::inout,
+                     .count = got.size,
+                     .captured = {{got.address,
+                                   "",
+                                   {{.type = hints.type, .is_guessed = hints.is_type_guessed}}}}}},
+        .is_captured = true};
     // A sum's tolerance goes by the length of the input.
     for (const RecordedCopy& upload : theirs_.index.uploads)
       which.buffers.push_back({.count = upload.size});

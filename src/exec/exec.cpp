@@ -39,8 +39,8 @@ verify::Failure failure_of(const ProcessResult& ending) {
 void weigh_ending(Outcome& outcome, const std::string& name) {
   std::vector<artifact::Record>& records = outcome.run.records;
   if (outcome.ending.ok()) return;
-  const bool is_explained = outcome.was_stopped || interrupted() ||
-                            (outcome.standing != Standing::clean && !records.empty());
+  const bool is_explained =
+      outcome.was_stopped || interrupted() || outcome.standing == Standing::found;
   const verify::Failure failure = failure_of(outcome.ending);
   for (artifact::Record& record : records) {
     if (record.verdict != Verdict::pass) continue;
@@ -51,7 +51,7 @@ void weigh_ending(Outcome& outcome, const std::string& name) {
           verify::decide({Kind::undecided, "nothing was found in it, but " + failure.reason}),
           record);
   }
-  if (!is_explained)
+  if (!is_explained && (outcome.standing == Standing::clean || records.empty()))
     record_decision(verify::decide(failure),
                     records.emplace_back(artifact::Record{
                         .kernel = name + " (the program)", .display = name, .device = "emu"}));

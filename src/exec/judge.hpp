@@ -15,7 +15,9 @@ class Judge {
 
   explicit Judge(verify::Program program) : program_(std::move(program)) {}
 
-  // For the first launch in each of its first few shapes, and the next after a new suspicion.
+  // For its first launches, while that is cheap; for the first in each of a few shapes; for the
+  // next after a new suspicion; and for all once a race was harmless only with the data of that
+  // launch.
   bool wants_snapshot(const device::Launch& launch);
 
   verify::Decision decide(device::Remarks remarks, const std::optional<device::Fault>& fault,
@@ -27,7 +29,8 @@ class Judge {
   verify::Program program_;
   std::vector<workload::Geometry> shapes_;
   std::set<Pair> weighed_, waiting_;
-  bool has_new_suspicion_ = false;
+  bool has_new_suspicion_ = false, has_new_shape_ = false, has_harmless_race_ = false;
+  u64 copied_bytes_ = 0;
 };
 
 }  // namespace workbench::exec

@@ -30,15 +30,6 @@ Status status_of(const Fault& fault) {
   }
 }
 
-bool reaches_host_memory(const device::Launch& launch, const ProcessMemory& memory) {
-  for (u64 at = 0; at + sizeof(u64) <= launch.parameters.size(); at += sizeof(u64))
-    if (const auto place =
-            memory.describe(ByteReader{"parameters", launch.parameters}.read<u64>(at));
-        place && place->kind != MemoryKind::device)
-      return true;
-  return false;
-}
-
 }  // namespace
 
 std::optional<device::Buffer> EmulatedView::variable(std::string_view name) {
@@ -71,7 +62,7 @@ void Launcher::launch(Context& context, const Launch& asked, Bytes parameters, R
   try {
     const emu::LoadedKernel& loaded = context.kernels.ready(kernel);
     if (const auto objection = find_objection(loaded, asked, launch)) {
-      refused_.try_emplace(kernel.line, fmt::format("{}: {}", describe(launch), objection->reason));
+      note_refusal(kernel.line, fmt::format("{}: {}", describe(launch), objection->reason));
       throw Refusal{objection->status};
     }
     if (!ledger.has_failed(kernel.line) && kernel.judge.wants_snapshot(launch))
@@ -91,14 +82,15 @@ void Launcher::launch(Context& context, const Launch& asked, Bytes parameters, R
 
   verify::Decision decision = kernel.judge.decide(remarks, fault, snapshot, timeout_s);
   if (decision.finding && decision.finding->kind == Kind::timeout && may_wait &&
-      (asked.may_overlap || reaches_host_memory(launch, context.memory)))
+      (asked.may_overlap || context.memory.is_shared_with_host()))
     decision = verify::decide(
         {Kind::undecided, decision.reason + "; it may be waiting for the host or "
                                             "for another stream, which do not run meanwhile"});
   if (decision.finding) {
     decision.reason = fmt::format("{}: {}", describe(launch), decision.reason);
     context.kernels.locate(*decision.finding, kernel);
-    if (const auto& site = decision.finding->site; site && site->source.file.empty())
+    if (const auto& site = decision.finding->site;
+        site && site->source.file.empty() && session_.settings.toolchain.empty())
       decision.notes.emplace_back("build it with -lineinfo to get the source line");
     add_histories(decision, context.memory);
   }

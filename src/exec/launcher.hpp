@@ -42,6 +42,9 @@ class Launcher {
   // sticky error where the kernel does not finish.
   void launch(Context& context, const Launch& asked, Bytes parameters, ReplyHead& reply);
   // A launch that was refused is a finding unless the program learns of it.
+  void note_refusal(Ledger::Line line, const std::string& reason) {
+    refused_.try_emplace(line, reason);
+  }
   void settle_refusal(bool is_seen);
 
   // Says where the allocations that the reason names were made and freed.

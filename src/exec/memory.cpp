@@ -127,6 +127,12 @@ std::vector<device::Buffer> ProcessMemory::allocations() const {
   return live;
 }
 
+bool ProcessMemory::is_shared_with_host() const {
+  return std::ranges::any_of(entries_, [](const auto& entry) {
+    return !entry.second.history.freed && entry.second.place.kind != MemoryKind::device;
+  });
+}
+
 std::vector<ProcessMemory::History> ProcessMemory::histories_in(std::string_view reason) const {
   std::vector<History> named;
   for (const auto& [address, entry] : entries_)

@@ -39,6 +39,7 @@ class ProcessMemory {
 
   std::optional<Allocation> describe(u64 address) const;
   std::vector<device::Buffer> allocations() const;
+  bool is_shared_with_host() const;  // any of it
   // Of those that a finding's reason names.
   std::vector<History> histories_in(std::string_view reason) const;
 

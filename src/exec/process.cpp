@@ -90,6 +90,7 @@ class Process {
       case Request::fill: fill(message); break;
       case Request::overrun: overrun(message); break;
       case Request::launch: launch(message); break;
+      case Request::refused: refuse(message); break;
       case Request::error_seen: launcher_.settle_refusal(true); break;
       case Request::lacks: lack(message.take<std::string>()); break;
       case Request::closed: give_up(name_, why_closed(message.take<std::string>(), name_)); break;
@@ -155,7 +156,8 @@ class Process {
     u64 address = 0, count = 0;
     u32 element_bytes = 0, value = 0;
     message(call_, address, count, element_bytes, value);
-    const auto range = context_->memory.reach(call_, address, count * element_bytes, "writes");
+    const u64 size = std::min(count, u64{1} << 60) * element_bytes;
+    const auto range = context_->memory.reach(call_, address, size, "writes");
     if (element_bytes == 1)
       std::ranges::fill(range.bytes, static_cast<u8>(value));
     else
@@ -176,6 +178,11 @@ class Process {
   void launch(MessageReader& message) {
     const auto asked = message.take<Launch>();
     launcher_.launch(*context_, asked, message.take<Bytes>(), reply_);
+  }
+
+  void refuse(MessageReader& message) {
+    const Ledger::Line line = context_->kernels.kernel(message.take<u32>()).line;
+    launcher_.note_refusal(line, fmt::format("with CUDA's error {}", message.take<u32>()));
   }
 
   void tell_witness(device::Buffer place, bool is_upload) {

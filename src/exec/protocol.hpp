@@ -35,6 +35,7 @@ enum class Request : u8 {
   function,    // u32 module, std::string mangled name -> Function
   variable,    // u32 module, std::string name -> Allocation
   launch,      // Launch, Bytes of packed parameters. A fault is no error here, but a sticky one
+  refused,     // u32 function, u32 error: a launch that did not get as far as that
   error_seen,  // The program has learned that its latest refused launch was refused
   lacks,       // std::string: a call that we lack, or the part of one. The error is then sticky
   closed,      // std::string: the path of a file that needs NVIDIA's own driver

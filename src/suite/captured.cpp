@@ -56,7 +56,8 @@ void give_types(Case& which, const infer::Signature& signature) {
     for (const workload::Field& field : arguments[slot.parameter].fields) {
       if (field.offset != slot.offset || !field.buffer) continue;
       for (workload::Part& part : which.buffers[*field.buffer].captured->parts)
-        if (part.offset == field.bits && !part.type) part.type = slot.type;
+        if (part.offset == field.bits && !part.type)
+          part = {part.offset, part.argument, slot.type, true};
     }
   }
 }
@@ -97,7 +98,7 @@ Hints find_hints(const workload::Manifest& captured, u64 address) {
     if (offset >= buffer.count || !buffer.is_compared()) continue;
     hints.has_free_order = global_atomics_of(program).uses_results;
     for (const workload::Part& part : buffer.captured->parts)
-      if (part.offset <= offset) hints.type = part.type;
+      if (part.offset <= offset) hints = {part.type, part.is_guessed, hints.has_free_order};
   }
   return hints;
 }

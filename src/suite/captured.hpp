@@ -12,6 +12,7 @@ void plan_captured(const Job& job, infer::Plan& plan);
 // What the code of a captured launch says of the memory at an address that it points to.
 struct Hints {
   std::optional<workload::Type> type;
+  bool is_type_guessed = false;
   bool has_free_order = false;  // it uses the results of atomics
 };
 Hints find_hints(const workload::Manifest& captured, u64 address);

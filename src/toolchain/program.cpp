@@ -57,9 +57,11 @@ class ProgramBuild {
     common_.insert(common_.end(), sources.flags.begin(), sources.flags.end());
   }
 
-  // Empty where something that we cannot know, such as a library in a folder, goes into it.
+  // Empty where something that we cannot know, such as a library, goes into it.
   std::string key() const {
-    if (nvcc_.identity.empty() || has_flag(sources_.flags, {"-L", "--library-path"})) return "";
+    Words flags = sources_.flags;
+    std::erase(flags, "-lineinfo");
+    if (nvcc_.identity.empty() || has_flag(flags, {"-L", "-l", "--library", "-Xlinker"})) return "";
     return Hasher()
         .add(nvcc_.identity)
         .add(hash_variables(nvcc_.variables))

@@ -137,7 +137,9 @@ std::optional<Difference> compare_buffer(const Buffer& buffer, const Output& got
     if (difference.count++ == 0) difference.index = i;
     difference.fills_gaps &= !expected.is_written(i);
   }
-  if (difference.count == 0) return std::nullopt;
+  const double strays = is_float(type) ? closeness.stray_share : 0;
+  if (static_cast<double>(difference.count) <= strays * static_cast<double>(difference.total))
+    return std::nullopt;
   difference.fills_gaps &=
       written == buffer.count || (written == got_end && difference.index < expected_end);
   difference.got = describe_element(type, got, difference.index);
@@ -178,6 +180,25 @@ struct PartComparison {
     return difference;
   }
 
+  // Integers may follow the floats that a pointer leads to. As floats they would be subnormal or
+  // NaN, and all agree.
+  std::optional<Difference> as_guessed(Type type) const {
+    std::optional<Difference> difference = as(type);
+    if (difference || !is_float(type)) return difference;
+    constexpr u32 least_run = 4;
+    for (u64 i = 0, run = 0, changed = 0; i < got.size() / sizeof(u32); ++i) {
+      const u64 word = load(Type::u32, expected, i);
+      const bool is_integer = word != 0 && std::abs(s64{static_cast<s32>(word)}) < 1 << 23;
+      run = is_integer ? run + 1 : 0;
+      changed = is_integer ? changed + (word != load(Type::u32, got, i) ? 1 : 0) : 0;
+      if (run < least_run || changed == 0) continue;
+      difference = as(Type::u32);
+      difference.value().plausible_type = type;
+      break;
+    }
+    return difference;
+  }
+
   Difference without_type() const {
     Difference difference = as(Type::u32).value();
     for (const Type type : {Type::f32, Type::bf16, Type::f16, Type::f64, Type::e4m3, Type::e5m2})
@@ -201,8 +222,9 @@ std::optional<Difference> compare_captured(const Buffer& buffer, const Output& g
                               expected.before ? cut(*expected.before) : ByteSpan(), closeness,
                               longest_input};
     if (text_of(part.got) == text_of(part.expected)) continue;
-    std::optional<Difference> difference =
-        parts[i].type ? part.as(*parts[i].type) : part.without_type();
+    std::optional<Difference> difference = !parts[i].type        ? part.without_type()
+                                           : parts[i].is_guessed ? part.as_guessed(*parts[i].type)
+                                                                 : part.as(*parts[i].type);
     if (!difference) continue;
     if (start != 0) difference->element += fmt::format(" from offset {}", start);
     difference->index += start;

@@ -22,6 +22,7 @@ struct Closeness {
   double slack = 1, least_atol = 0;
   // No input had more elements read than this, so no output is a sum of more.
   u64 most_read = ~u64{0};
+  double stray_share = 0;  // of each buffer of floats, which may differ all the same
 };
 
 struct Difference {

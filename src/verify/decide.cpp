@@ -149,17 +149,20 @@ struct Judgement {
   // mistake that is so small shifts most elements, as a lost term does.
   std::optional<Decision> as_near_miss(const Difference& difference,
                                        const Outputs& expected) const {
-    constexpr u32 slack = 100, one_in = 100;
     const workload::Tolerance& given = rules.closeness.given;
     if (!which.is_captured || difference.tolerance.empty() || given.rtol || given.atol)
       return std::nullopt;
-    Closeness wide = rules.closeness;
-    wide.slack *= slack;
-    if (compare(which, candidate.outputs, expected, wide)) return std::nullopt;
-    const std::string text = describe(which, difference);
-    if (difference.count <= difference.total / one_in)
-      return Decision{.notes = {"a few elements differ slightly, as by rounding: " + text}};
-    return undecided(text + "; but so little may be rounding; say what is close with --rtol");
+    Closeness wide = rules.closeness, for_most = rules.closeness;
+    wide.slack *= 100;
+    for_most.stray_share = 0.01;
+    if (const auto gross = compare(which, candidate.outputs, expected, wide);
+        gross && !gross->plausible_type)
+      return std::nullopt;
+    if (const auto common = compare(which, candidate.outputs, expected, for_most))
+      return undecided(describe(which, *common) +
+                       "; but so little may be rounding; say what is close with --rtol");
+    return Decision{.notes = {"a few elements differ slightly, as by rounding: " +
+                              describe(which, difference)}};
   }
 
   Decision weigh(const Difference& difference, const Outputs& expected) const {

@@ -44,6 +44,7 @@ struct Part {
   u64 offset = 0;
   u32 argument = 0;
   std::optional<Type> type;  // where it is known
+  bool is_guessed = false;   // that is only the type of a pointer to its start
 };
 
 // Captured memory has no type as a whole, so it is a buffer of bytes.

@@ -85,6 +85,10 @@ std::vector<Manifest> read_folder(const fs::path& folder) {
   for (const auto& file : files)
     if (!is_manifest(file) && std::ranges::count(named, fs::weakly_canonical(file)) == 0)
       manifests.push_back(read_kernel(file));
+  if (is_capture(folder))
+    for (const auto& kept : read_capture_index(folder).launches)
+      if (std::error_code ignored; !fs::exists(folder / kept.manifest, ignored))
+        warn((folder / kept.manifest).string() + " is missing, so that launch is not checked");
   if (manifests.empty())
     throw Error(folder.string(), "no kernel in this folder",
                 "a suite is a folder of .toml, .ptx, .cu or .cubin files");

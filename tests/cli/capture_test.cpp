@@ -62,7 +62,10 @@ TEST(Capture, KeepsWhatItIsAskedToAndComparesPrograms) {
     EXPECT_EQ(outcome.exit_code, exit_code);
     EXPECT_EQ(record_of(outcome.json(), "whole program")["verdict"].string(), verdict);
   }
-  EXPECT_EQ(replay({"named", "--baseline", "all"}).exit_code, 2);
+  for (const std::string partial : {"named", "counted", "stopped"})
+    EXPECT_EQ(replay({partial, "--baseline", "all"}).exit_code, 2) << partial;
+  fs::remove("all/0002_by_thread.toml");
+  EXPECT_CONTAINS(replay({"all"}).err, "0002_by_thread.toml is missing");
 }
 
 TEST(Capture, KeepsAFaultAndWhatCameBeforeACrash) {

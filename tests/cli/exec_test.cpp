@@ -38,6 +38,8 @@ TEST(Exec, NamesEachMistake) {
           {"global-race", 1, "tally_plainly", "race", "allocation 1", "*total +="},
           {"shared-race", 1, "reverse", "race", "shared memory", "tile["},
           {"hidden-race", 1, "add_halves", "race", "changed nothing", "tile["},
+          {"late-race", 1, "weigh", "race", "in launch 3", "data["},
+          {"dead-stream", 1, "tally", "bad_launch", "never asked for the error"},
           {"peek", 1, "raise_to", "race", "atomic load would be no race", "highest"},
           {"volatile-race", 1, "overwrite", "race", "either value may stay", "*place ="},
           {"warp-race", 1, "swap_lanes", "race", "__syncwarp", "tile["},

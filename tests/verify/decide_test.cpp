@@ -203,7 +203,30 @@ TEST(DecideCase, InACaptureAFewNearMissesAreRounding) {
   expect(with({1.0005, 1.0005}), passes("capture"));
   expect(with({1.0005, 1.0005, 1.0005}), undecided("--rtol"));
   expect(with({1.0005, 1.01}), mismatch("capture"));
+  const Case two{.buffers = {which.buffers[0], which.buffers[0]}, .is_captured = true};
+  const Outputs both = {expected[0], expected[0]};
+  Elements stray(200, 1);
+  stray[7] = 1.0005;
+  expect(decide(two, {Bytes(800), Bytes(800)},
+                {{output_of(stray), output_of(Elements(200, 1.0005))}}, {&both}, {}),
+         undecided("200 of 200"));
   expect(with({1.0005}, {.closeness = {{.rtol = 1e-5}}}), mismatch("capture"));
+}
+
+TEST(DecideCase, IntegersBehindAPointerToFloatsAreNotTakenForZeros) {
+  const auto with = [](double last, bool is_guessed) {
+    const Case which{.buffers = {{.role = Role::inout,
+                                  .count = 4 * count,
+                                  .captured = {{4096, "", {{0, 0, Type::f32, is_guessed}}}}}},
+                     .is_captured = true};
+    constexpr double one = 0x1p-149;
+    const Outputs expected = starting_with({one, 2 * one, 3 * one, 4 * one});
+    return decide(which, {Bytes(4 * count)}, {starting_with({one, 2 * one, 3 * one, last * one})},
+                  {&expected}, {});
+  };
+  expect(with(4, true), passes("capture"));
+  expect(with(7, true), undecided("add type"));
+  expect(with(7, false), passes("capture"));
 }
 
 TEST(DecideCase, AReferenceOutranksTheBaseline) {

@@ -5,14 +5,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#define EXPECT(condition)                                 \
-  do {                                                    \
-    if (!(condition)) {                                   \
-      std::printf("line %d: %s\n", __LINE__, #condition); \
-      std::exit(1);                                       \
-    }                                                     \
-  } while (false)
-#define OK(call) EXPECT((call) == 0)
+#include "expect.cuh"
 
 char ptx[] = R"(
 .version 7.0

@@ -2,14 +2,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#define EXPECT(condition)                                 \
-  do {                                                    \
-    if (!(condition)) {                                   \
-      std::printf("line %d: %s\n", __LINE__, #condition); \
-      std::exit(1);                                       \
-    }                                                     \
-  } while (false)
-#define OK(call) EXPECT((call) == 0)
+#include "expect.cuh"
 
 // The digits show in which order the kernels ran.
 __global__ void append(int* number, int digit) { *number = *number * 10 + digit; }

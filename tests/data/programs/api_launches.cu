@@ -8,14 +8,7 @@
 #include <cstring>
 #include <thread>
 
-#define EXPECT(condition)                                 \
-  do {                                                    \
-    if (!(condition)) {                                   \
-      std::printf("line %d: %s\n", __LINE__, #condition); \
-      std::exit(1);                                       \
-    }                                                     \
-  } while (false)
-#define OK(call) EXPECT((call) == 0)
+#include "expect.cuh"
 
 struct Mixed {
   char small;

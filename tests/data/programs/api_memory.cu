@@ -4,14 +4,7 @@
 #include <numeric>
 #include <vector>
 
-#define EXPECT(condition)                                 \
-  do {                                                    \
-    if (!(condition)) {                                   \
-      std::printf("line %d: %s\n", __LINE__, #condition); \
-      std::exit(1);                                       \
-    }                                                     \
-  } while (false)
-#define OK(call) EXPECT((call) == 0)
+#include "expect.cuh"
 
 __device__ int table[4] = {1, 2, 3, 4};
 __constant__ int factor;

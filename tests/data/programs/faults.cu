@@ -4,6 +4,7 @@
 #include <cassert>
 #include <cstdio>
 #include <cstring>
+#include <initializer_list>
 
 constexpr int count = 256, bytes = count * sizeof(int);
 
@@ -41,6 +42,13 @@ __global__ void raise_to(int* highest) {
 }
 
 __global__ void overwrite(volatile int* place) { *place = blockIdx.x + 1; }
+
+// With a weight of 0, what it reads does not matter.
+__global__ void weigh(int* out, int* data, int weight) {
+  const int i = blockIdx.x * 32 + threadIdx.x, other = data[i ^ 32];
+  data[i] += 1;
+  out[i] = weight * other;
+}
 
 template <bool Syncs>
 __global__ void swap_lanes(int* data) {
@@ -86,6 +94,14 @@ int main(int, char** words) {
   if (is("global-race")) tally_plainly<<<2, 32>>>(in);
   if (is("shared-race")) reverse<<<1, count>>>(in);
   if (is("hidden-race")) add_halves<<<1, 64>>>(in);
+  if (is("late-race"))
+    for (const int weight : {0, 1}) weigh<<<2, 32>>>(out, in, weight);
+  if (is("dead-stream")) {
+    cudaStream_t stream;
+    cudaStreamCreate(&stream);
+    cudaStreamDestroy(stream);
+    tally<<<1, 1, 0, stream>>>(in);
+  }
   if (is("peek")) raise_to<<<1, 64>>>(in);
   if (is("volatile-race")) overwrite<<<2, 1>>>(in);
   if (is("warp-race")) swap_lanes<false><<<1, 32>>>(in);
