@@ -54,6 +54,12 @@ MessageReader receive_message() {
 Bytes carry_out(Order order, MessageReader& message, CUmodule module) {
   const std::string_view no_error;
   if (order == Order::allocations) return pack(no_error, live_allocations(Residence::any));
+  if (order == Order::is_shared) {
+    const auto address = message.take<u64>();
+    unsigned is_managed = 0;
+    cuPointerGetAttribute(&is_managed, CU_POINTER_ATTRIBUTE_IS_MANAGED, address);
+    return pack(no_error, is_managed != 0 || residence_of(address) == Residence::host);
+  }
   if (order == Order::variable) {
     CUdeviceptr address = 0;
     std::size_t size = 0;

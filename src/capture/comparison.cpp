@@ -61,8 +61,8 @@ class CopyComparison {
     const bool have_all = ours_.index.has_all_copies && theirs_.index.has_all_copies;
     if (count == 0)
       return undecided(
-          "a program is compared by what it copies back, and one of these captures has no such "
-          "copy; capture it with no --kernel, or check its launches with --call");
+          "programs are compared by what they copy back, and one of these has no such copy, reads "
+          "results in place, or was captured with --kernel; check its launches with --call");
     if (!std::ranges::equal(std::span(got).first(count), std::span(expected).first(count), {},
                             &RecordedCopy::size, &RecordedCopy::size))
       return undecided(
@@ -84,9 +84,10 @@ class CopyComparison {
         return undecided(
             fmt::format("the program of {} failed or was cut off", capture->folder.string()));
     if (!have_all)
-      return undecided(fmt::format(
-          "they agree in the first {} that they copy back, but not all copies were recorded",
-          count_of(count, "piece")));
+      return undecided(
+          fmt::format("they agree in the first {} that they copy back, but some copies were not "
+                      "recorded, or the host reads results in place",
+                      count_of(count, "piece")));
     if (got.size() != expected.size())
       return undecided(fmt::format("it copies back {}, and the baseline {}",
                                    count_of(got.size(), "time"), expected.size()));

@@ -34,6 +34,7 @@ enum class Order : u8 {
   done,
   allocations,  // -> std::vector<Range>, by rising address, once the GPU is idle
   variable,     // std::string name -> Range, empty where the launch's module has none
+  is_shared,    // u64 address -> bool whether the host can read it in place
   read,         // Range -> its content, in the staging area
 };
 

@@ -119,6 +119,7 @@ void Recorder::keep(Fate& fate, const verify::Program& program, exec::Snapshot s
     if (snapshot.is_as_loaded[at] && !has_changed) continue;
     memories[at].before = store_.put(before);
     if (has_changed) memories[at].after = store_.put(after);
+    if (has_changed && device.is_shared_with_host(snapshot.places[at].address)) miss_copy();
     recording.memory.push_back(std::move(memories[at]));
   }
 

@@ -123,6 +123,10 @@ class TracedProcess final : private exec::DeviceView {
     return size == 0 ? std::nullopt : std::optional(device::Buffer{address, size});
   }
 
+  bool is_shared_with_host(u64 address) override {
+    return order(pack(Order::is_shared, address)).take<bool>();
+  }
+
   Bytes read(device::Buffer buffer) override {
     return device::gather(buffer.size, [&](u64 offset, std::span<u8> part) {
       for (u64 done = 0; done < part.size(); done += staging_bytes) {

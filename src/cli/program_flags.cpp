@@ -16,6 +16,8 @@ void ProgramFlags::declare(CommandLine& line) {
   line.option("--nvcc-flag", "FLAG", compiler_flags,
               "Any other flag, as in --nvcc-flag=-std=c++20");
   line.option("--toolchain", "T", toolchain, "Builds the kernels anew from the program's PTX");
+  line.option("--allow", "PATTERN", allowed,
+              "In kernels whose name holds this, races and never-written values are only notes");
   line.option("--arch", "sm_NN", arch,
               "The GPU to emulate. Default: what the program has code for");
   line.option("--timeout", "SECONDS", timeout_s,
@@ -51,7 +53,7 @@ exec::Target ProgramFlags::target(const CommandLine& line) const {
 exec::Settings ProgramFlags::settings(const CommandLine& line) const {
   if (timeout_s.value_or(1) <= 0 || build_timeout_s.value_or(1) <= 0)
     line.fail("a time-out must be above 0");
-  exec::Settings settings{.toolchain = toolchain};
+  exec::Settings settings{.toolchain = toolchain, .allowed = allowed};
   if (!arch.empty()) settings.arch = parse_arch(arch);
   if (timeout_s) settings.launch_timeout_s = settings.idle_timeout_s = *timeout_s;
   settings.build_timeout_s = build_timeout_s.value_or(settings.build_timeout_s);

@@ -12,7 +12,8 @@ struct ProgramFlags {
   exec::Target target(const CommandLine& line) const;
   exec::Settings settings(const CommandLine& line) const;
 
-  std::vector<std::string> sources, words, include_folders, defines, libraries, compiler_flags;
+  std::vector<std::string> sources, words, include_folders, defines, libraries, compiler_flags,
+      allowed;
   std::string toolchain, arch;
   std::optional<double> timeout_s, build_timeout_s;
 };

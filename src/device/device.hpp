@@ -115,7 +115,7 @@ struct Remarks {
   std::optional<Fault> padding;  // never-written bytes that were stored, and lie as a struct's do
   // Where a whole program is to go on: what would otherwise have ended the launch.
   bool goes_on = false;
-  std::optional<Fault> shared_race, unwritten_store;
+  std::optional<Fault> shared_race, unwritten_store, unwritten_branch;
   // And three races that a kernel checked by itself is forgiven: a plain load beside an atomic
   // minimum, maximum or bit operation; volatile stores of different values; and in shared memory, a
   // load beside another warp's store that happened to change nothing.

@@ -312,7 +312,8 @@ class Check {
       grid.watch->note_conflict(now.kind == Access::read ? std::optional(site_of(grid, now))
                                 : earlier.kind == Access::read
                                     ? std::optional(site_of(grid, earlier))
-                                    : std::nullopt);
+                                    : std::nullopt,
+                                touch_.address + offset);
   }
 
   const Accessor& who_;

@@ -21,6 +21,7 @@ class Remarker {
     padding,
     shared_race,
     unwritten_store,
+    unwritten_branch,
     peek,
     volatile_stores,
     idle_store,
@@ -28,10 +29,10 @@ class Remarker {
   };
 
   explicit Remarker(device::Remarks& remarks)
-      : faults_{&remarks.hazard,          &remarks.conflict, &remarks.between_lanes,
-                &remarks.between_warps,   &remarks.padding,  &remarks.shared_race,
-                &remarks.unwritten_store, &remarks.peek,     &remarks.volatile_stores,
-                &remarks.idle_store},
+      : faults_{&remarks.hazard,          &remarks.conflict,         &remarks.between_lanes,
+                &remarks.between_warps,   &remarks.padding,          &remarks.shared_race,
+                &remarks.unwritten_store, &remarks.unwritten_branch, &remarks.peek,
+                &remarks.volatile_stores, &remarks.idle_store},
         goes_on_(remarks.goes_on) {
     for (u32 kind = 0; kind < kinds; ++kind) wanted_below_[kind] = *faults_[kind] ? 0 : ~u64{0};
   }

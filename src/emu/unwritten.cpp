@@ -138,17 +138,46 @@ std::string_view describe(Need::Use use) {
 }
 
 // A value keeps no origin in shared or local memory, so one from there may have been global before.
-std::string describe_global_read(const Warp& warp, Origin origin) {
+std::optional<u64> global_read_behind(const Warp& warp, Origin origin) {
   Remarker* remarker = warp.grid.remarker;
   const bool is_direct = origin.kind == Origin::Kind::global_memory;
   if (remarker == nullptr || (!is_direct && origin.kind != Origin::Kind::shared_memory &&
                               origin.kind != Origin::Kind::local_memory))
-    return "";
-  const auto address =
-      remarker->unwritten_read(is_direct ? std::optional(origin.step) : std::nullopt);
+    return std::nullopt;
+  return remarker->unwritten_read(is_direct ? std::optional(origin.step) : std::nullopt);
+}
+
+std::string describe_global_read(const Warp& warp, Origin origin) {
+  const auto address = global_read_behind(warp, origin);
   if (!address) return "";
-  return fmt::format("; {} read {}, which nothing had written", is_direct ? "that" : "the kernel",
+  return fmt::format("; {} read {}, which nothing had written",
+                     origin.kind == Origin::Kind::global_memory ? "that" : "the kernel",
                      warp.grid.memory.name_place(*address));
+}
+
+// Of fewer than 16 bytes, between written ones.
+bool comes_from_gap(const Warp& warp, Origin origin) {
+  constexpr u64 reach = 16;
+  const auto address = global_read_behind(warp, origin);
+  const auto* allocation = address ? warp.grid.memory.placed_below(*address) : nullptr;
+  if (allocation == nullptr || allocation->written == nullptr) return false;
+  const u8 *start = allocation->written, *end = start + allocation->size();
+  const u8* gap = start + (*address - allocation->address);
+  gap = std::find(gap, gap + std::min<u64>(reach, end - gap), 0);
+  const u8* const earliest = gap - std::min<u64>(reach, gap - start);
+  while (gap > earliest && gap[-1] == 0) --gap;
+  const u8* limit = gap + std::min<u64>(reach, end - gap);
+  return gap > start && gap < end && *gap == 0 && std::find(gap, limit, 0xff) != limit;
+}
+
+// The store's never-written bits have not been computed with.
+bool is_only_carried(const Step& step, const Warp& warp, unsigned lane) {
+  const Facts& facts = warp.program.facts[step.index];
+  return warp.program.listing[step.index].opcode.starts_with("ST") &&
+         std::ranges::all_of(facts.reads, [&](Slot slot) {
+           const Differences runs = source_at(warp, slot).differences;
+           return (runs[0][lane] ^ runs[1][lane]) == warp.unwritten.bits(slot)[lane];
+         });
 }
 
 device::Fault fault_of(const Step& step, const Warp& warp, unsigned lane, Origin origin,
@@ -292,10 +321,17 @@ void check_need(const Step& step, Warp& warp, const Need& need) {
   const LaneMask suspects = warp.unwritten.lanes(need.slot) & warp.executing;
   if (suspects == 0) return;
   const Row bits = warp.unwritten.bits(need.slot);
-  for (const unsigned lane : SetBits(suspects))
-    if ((bits[lane] & need.bits) != 0)
-      fail_unwritten(step, warp, lane, warp.unwritten.origin(need.slot, lane, step.index),
-                     need.use);
+  for (const unsigned lane : SetBits(suspects)) {
+    if ((bits[lane] & need.bits) == 0) continue;
+    const Origin origin = warp.unwritten.origin(need.slot, lane, step.index);
+    Remarker* remarker = warp.grid.remarker;
+    if (remarker == nullptr || !remarker->goes_on() || need.use != Need::Use::branch ||
+        !is_predicate(need.slot) || (warp.unwritten.untouched(need.slot) & suspects) != 0)
+      fail_unwritten(step, warp, lane, origin, need.use);
+    remarker->add(Remarker::unwritten_branch, warp.block.index,
+                  [&] { return fault_of(step, warp, lane, origin, need.use); });
+    return warp.unwritten.mark_written(need.slot, suspects);
+  }
 }
 
 void fail_unwritten(const Step& step, const Warp& warp, unsigned lane, Origin origin,
@@ -307,7 +343,15 @@ void store_unwritten(const Step& step, const Warp& warp, unsigned lane, Origin o
   const auto make = [&] { return fault_of(step, warp, lane, origin, Need::Use::global_memory); };
   Remarker* remarker = warp.grid.remarker;
   if (remarker == nullptr || !remarker->goes_on()) throw make();
-  remarker->add(Remarker::unwritten_store, warp.block.index, make);
+  if (!is_only_carried(step, warp, lane) || !comes_from_gap(warp, origin))
+    return remarker->add(Remarker::unwritten_store, warp.block.index, make);
+  remarker->add(Remarker::padding, warp.block.index, [&] {
+    return make_fault(
+        step, warp, lane, FaultKind::hazard,
+        "it copies a few never-written bytes from among written ones, which were taken "
+        "for a struct's padding",
+        Cause::uninitialised, {});
+  });
 }
 
 }  // namespace workbench::emu

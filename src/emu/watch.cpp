@@ -69,9 +69,9 @@ bool Watch::is_located(const Place& place) const {
   return page_ != nullptr && place.bytes == &page_->bytes[offset_ % page_bytes];
 }
 
-void Watch::note_conflict(const std::optional<device::Site>& load) {
+void Watch::note_conflict(const std::optional<device::Site>& load, u64 address) {
   if (load)
-    racing_loads_.emplace(*load->thread, load->offset);
+    racing_loads_.emplace(*load->thread, load->offset, address / sector_bytes);
   else
     has_store_conflict_ = true;
 }
@@ -109,7 +109,8 @@ Place Watch::read(const Accessor& who, const Place& place, u32 size) {
   const u64 thread =
       who.warp.block.index * who.warp.grid.block_shape.count() + who.warp.thread(who.lane);
   const bool is_spoiled =
-      is_spoiling() && spoiled_.contains({thread, who.step.index * sass::instruction_bytes});
+      is_spoiling() && spoiled_.contains({thread, who.step.index * sass::instruction_bytes,
+                                          place.address / sector_bytes});
   if (place.space == Space::shared)
     return is_spoiled ? read_spoiled(read_shared(place, size), size) : read_shared(place, size);
   if (!is_located(place)) return place;

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <set>
+#include <tuple>
 #include <unordered_map>
 
 #include "emu/instructions/access.hpp"
@@ -38,9 +39,10 @@ class Watch {
   bool read_all(u32 high_word, const Row& offsets, u32 size, u8* elements);
 
   void cover(u32 first_step, u32 count) { std::fill_n(&survey_.executed[first_step], count, 1); }
-  // Loads that race with a store, each as its thread and offset. Empty where two stores race.
-  using Loads = std::set<std::pair<u64, u32>>;
-  void note_conflict(const std::optional<device::Site>& load);
+  // Loads that race with a store, each as its thread, its offset and the sector that it reads.
+  // Empty where two stores race.
+  using Loads = std::set<std::tuple<u64, u32, u64>>;
+  void note_conflict(const std::optional<device::Site>& load, u64 address);
   Loads racing_loads() const { return has_store_conflict_ ? Loads{} : racing_loads_; }
   // Has these loads return other values from shared memory, and from buffers that are written.
   enum class Spoiling { flip_bits, zero };
@@ -55,7 +57,7 @@ class Watch {
 
  private:
   static constexpr u64 first_high_word = 0x100'0000, spacing = 64;
-  static constexpr u32 page_bytes = 256;
+  static constexpr u32 page_bytes = 256, sector_bytes = 32;
   using Bits = std::array<u64, page_bytes / 64>;  // one for each byte
 
   struct Page {

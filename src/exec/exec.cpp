@@ -39,9 +39,10 @@ verify::Failure failure_of(const ProcessResult& ending) {
 void weigh_ending(Outcome& outcome, const std::string& name) {
   std::vector<artifact::Record>& records = outcome.run.records;
   if (outcome.ending.ok()) return;
-  const bool is_explained =
-      outcome.was_stopped || interrupted() || outcome.standing == Standing::found;
-  const verify::Failure failure = failure_of(outcome.ending);
+  const bool is_explained = outcome.was_stopped || outcome.standing == Standing::found;
+  const verify::Failure failure =
+      interrupted() ? verify::Failure{Kind::undecided, "the program was interrupted"}
+                    : failure_of(outcome.ending);
   for (artifact::Record& record : records) {
     if (record.verdict != Verdict::pass) continue;
     if (is_explained)

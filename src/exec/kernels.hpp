@@ -20,6 +20,7 @@ class Kernels {
     Ledger::Line line;
     Judge judge;
     std::optional<emu::LoadedKernel> loaded;
+    bool has_allowed_finding = false;
   };
 
   Kernels(Session& session, std::string process, Arch arch, ProcessMemory& memory)

@@ -1,9 +1,11 @@
 #include "exec/launcher.hpp"
 
 #include <fmt/core.h>
+#include <algorithm>
 #include <utility>
 
 #include "base/clock.hpp"
+#include "cubin/names.hpp"
 #include "exec/host_lines.hpp"
 #include "exec/launch_limits.hpp"
 #include "workload/shape.hpp"
@@ -30,7 +32,20 @@ Status status_of(const Fault& fault) {
   }
 }
 
+bool is_allowed(const verify::Decision& decision, const verify::Program& program,
+                const std::vector<std::string>& patterns) {
+  return decision.finding &&
+         (decision.finding->kind == Kind::race || decision.finding->kind == Kind::uninitialised) &&
+         std::ranges::any_of(patterns, [&](const std::string& pattern) {
+           return cubin::matches_pattern(program.kernel->name, pattern);
+         });
+}
+
 }  // namespace
+
+bool EmulatedView::is_shared_with_host(u64 address) {
+  return memory_.describe(address).value_or(Allocation{}).kind != MemoryKind::device;
+}
 
 std::optional<device::Buffer> EmulatedView::variable(std::string_view name) {
   const auto found = kernels_.find_variable(module_, name);
@@ -86,12 +101,20 @@ void Launcher::launch(Context& context, const Launch& asked, Bytes parameters, R
     decision = verify::decide(
         {Kind::undecided, decision.reason + "; it may be waiting for the host or "
                                             "for another stream, which do not run meanwhile"});
+  if (!fault && is_allowed(decision, kernel.program, session_.settings.allowed)) {
+    const std::string note = "allowed: " + decision.reason;
+    decision = verify::decide(verify::Observation{});
+    if (!std::exchange(kernel.has_allowed_finding, true)) decision.notes.push_back(note);
+  }
   if (decision.finding) {
     decision.reason = fmt::format("{}: {}", describe(launch), decision.reason);
     context.kernels.locate(*decision.finding, kernel);
-    if (const auto& site = decision.finding->site;
-        site && site->source.file.empty() && session_.settings.toolchain.empty())
+    const bool has_lines = find_section(kernel.program.module->cubin.elf, ".debug_line") != nullptr;
+    if (decision.finding->site && !has_lines && session_.settings.toolchain.empty())
       decision.notes.emplace_back("build it with -lineinfo to get the source line");
+    else if (const auto& site = decision.finding->site;
+             site && site->source.file.empty() && has_lines)
+      decision.notes.emplace_back("it is in a library's code; if you trust that, see --allow");
     add_histories(decision, context.memory);
   }
   ledger.add(kernel.line, decision);

@@ -13,6 +13,7 @@ class EmulatedView final : public DeviceView {
   std::vector<device::Buffer> allocations() override { return memory_.allocations(); }
   std::optional<device::Buffer> variable(std::string_view name) override;
   Bytes read(device::Buffer buffer) override;
+  bool is_shared_with_host(u64 address) override;
 
  private:
   ProcessMemory& memory_;

@@ -17,6 +17,8 @@ class DeviceView {
   // Of the module whose kernel is being launched.
   virtual std::optional<device::Buffer> variable(std::string_view name) = 0;
   virtual Bytes read(device::Buffer buffer) = 0;
+  // Managed or pinned memory, which the host can read with no copy.
+  virtual bool is_shared_with_host(u64 address) = 0;
 };
 
 struct LiveLaunch {

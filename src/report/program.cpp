@@ -12,8 +12,11 @@ namespace workbench::report {
 namespace {
 
 // A kernel of Thrust has a name of a thousand letters.
-std::string brief(const std::string& name) {
+std::string brief(std::string name) {
   constexpr std::size_t most_bytes = 70;
+  if (const std::size_t scope = name.rfind("::", name.find('<'));
+      name.size() > most_bytes && scope != name.npos)
+    name.erase(0, scope + 2);
   return name.size() <= most_bytes ? name : std::string(first_bytes(name, most_bytes - 3)) + "...";
 }
 

@@ -85,7 +85,55 @@ bool is_as_recorded(const Job& job, const Case& which) {
          ours.arguments == theirs.arguments && ours.cluster == theirs.cluster;
 }
 
+constexpr u64 large_bytes = 256 << 20;
+
+// Each byte is as recorded, or was left alone both times.
+bool ignores_garbage(const workload::Outputs& got, const workload::Inputs& inputs,
+                     const workload::Outputs& recorded) {
+  for (std::size_t at = 0; at < got.size(); ++at) {
+    const Bytes &now = got[at].bytes, &then = recorded[at].bytes, &start = *inputs[at].stored();
+    for (u64 i = 0; i < then.size(); ++i)
+      if (now[i] != then[i] && (now[i] != start[i] || then[i] != (*recorded[at].before)[i]))
+        return false;
+  }
+  return true;
+}
+
 }  // namespace
+
+std::optional<workload::Data> with_garbage_in_outputs(const Job& job,
+                                                      verify::DeviceBuffers& buffers,
+                                                      const workload::Data& data) {
+  constexpr u8 garbage = 0x4b;
+  const Case& which = buffers.which();
+  u64 total = 0;
+  for (const workload::Buffer& buffer : which.buffers) total += buffer.count;
+  if (!data.expected || total > large_bytes || is_as_recorded(job, which)) return std::nullopt;
+  const verify::Subject recorded = recorded_subject(job);
+  std::optional<workload::Data> found;
+  for (std::size_t at = 0; at < which.buffers.size(); ++at) {
+    const workload::Output& then = (*data.expected)[at];
+    const std::vector<workload::Part>& parts = which.buffers[at].captured->parts;
+    for (std::size_t i = 0; then.before && i < parts.size(); ++i) {
+      const u64 start = parts[i].offset,
+                end = i + 1 < parts.size() ? parts[i + 1].offset : then.bytes.size();
+      if (std::equal(then.bytes.data() + start, then.bytes.data() + end,
+                     then.before->data() + start))
+        continue;
+      workload::Inputs inputs = found ? found->inputs : data.inputs;
+      Bytes bytes = inputs[at].whole();
+      std::fill(bytes.data() + start, bytes.data() + end, garbage);
+      inputs[at] = std::move(bytes);
+      verify::Observation seen = buffers.observe(recorded, inputs, {}, 1);
+      if (!seen.failure && ignores_garbage(seen.outputs, inputs, *data.expected))
+        found = {std::move(inputs), std::move(seen.outputs)};
+    }
+  }
+  for (std::size_t at = 0; found && at < which.buffers.size(); ++at)
+    if (which.buffers[at].is_compared())
+      found->expected.value()[at].before = std::make_shared<const Bytes>(found->inputs[at].whole());
+  return found;
+}
 
 Hints find_hints(const workload::Manifest& captured, u64 address) {
   const verify::Program program = recorded_program(captured);
@@ -139,7 +187,6 @@ void plan_captured(const Job& job, infer::Plan& plan) {
 }
 
 bool has_large_capture(const std::vector<Job>& jobs) {
-  constexpr u64 large_bytes = 256 << 20;
   return std::ranges::any_of(jobs, [](const Job& job) {
     u64 bytes = 0;
     if (const auto& recording = job.manifest->recording)

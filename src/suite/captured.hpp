@@ -2,6 +2,8 @@
 
 #include "infer/plan.hpp"
 #include "suite/job.hpp"
+#include "verify/device_buffers.hpp"
+#include "workload/reference.hpp"
 
 // What a captured launch needs beyond any other call that is given.
 namespace workbench::suite {
@@ -16,6 +18,12 @@ struct Hints {
   bool has_free_order = false;  // it uses the results of atomics
 };
 Hints find_hints(const workload::Manifest& captured, u64 address);
+
+// The launch's data with garbage in those parts that the recorded code only writes, and what it
+// makes of that. Nothing where there are none, or the memory is large.
+std::optional<workload::Data> with_garbage_in_outputs(const Job& job,
+                                                      verify::DeviceBuffers& buffers,
+                                                      const workload::Data& data);
 
 // The recorded machine code, in the recorded launch.
 verify::Subject recorded_subject(const Job& job);

@@ -123,6 +123,9 @@ class JobCheck {
         result.checked.decision = decide(result.which, data.inputs, result.checked.candidate,
                                          {.reference = &*data.expected}, rules);
     }
+    if (result.which.is_captured && result.checked.decision.verdict == Verdict::pass)
+      if (auto doubt = check_on_garbage(buffers, sides.candidate, data, planned.rules))
+        result.checked.decision = std::move(*doubt);
     for (u32 round = 1; round < planned.rounds && result.checked.decision.verdict == Verdict::pass;
          ++round) {
       ++result.which.seed;
@@ -139,6 +142,23 @@ class JobCheck {
     if (settings_.save_folder.empty())
       result.checked.candidate.outputs = result.checked.baseline.outputs = {};
     return result;
+  }
+
+  // Fresh memory is often all zeros. Whether the program made sure of that, a capture cannot tell.
+  std::optional<verify::Decision> check_on_garbage(DeviceBuffers& buffers,
+                                                   const verify::Subject& candidate,
+                                                   const workload::Data& data,
+                                                   verify::Rules rules) const {
+    const auto other = with_garbage_in_outputs(job_, buffers, data);
+    if (!other) return std::nullopt;
+    rules.doubt =
+        "that is with garbage in an output that the captured kernel overwrites. With the recorded "
+        "data it is right, which holds only if the program prepares that memory";
+    verify::Decision decision =
+        decide(buffers.which(), other->inputs,
+               buffers.observe(candidate, other->inputs, rules.closeness, 1),
+               {.reference = &other->expected.value()}, rules);
+    return decision.verdict == Verdict::pass ? std::nullopt : std::optional(std::move(decision));
   }
 
   // Other code is blamed only where the captured code gives what was recorded.

@@ -156,6 +156,22 @@ struct PartComparison {
   const Closeness& closeness;
   u64 longest_input;
 
+  // A small update lies within the tolerance of the old value. Rounding may swallow one of a few
+  // last bits, but not a larger one, nor several in a row.
+  void mark_missed_updates(Type type, u64 count, Output& ours) const {
+    constexpr u64 few_bits = 4, many_bits = 256, least_run = 8;
+    for (u64 i = 0, run = 0; i < count; ++i) {
+      throw_if_interrupted_at(i);
+      const u64 old = load(type, before, i), wanted = load(type, expected, i);
+      const u64 moved = std::max(old, wanted) - std::min(old, wanted);
+      if (load(type, got, i) != old) run = 0;
+      if (load(type, got, i) != old || moved <= few_bits || float_value(type, old) == 0) continue;
+      if (++run < least_run && moved <= many_bits) continue;
+      ours.unwritten.resize(count);
+      ours.unwritten[i] = true;
+    }
+  }
+
   std::optional<Difference> as(Type type) const {
     const u64 size = size_of(type);
     u64 count = got.size() / size;
@@ -171,6 +187,8 @@ struct PartComparison {
       if (throw_if_interrupted_at(i); is_untouched(i)) ours.unwritten[i] = true;
     ours.forget_if_all_written();
     const Output theirs{{expected.begin(), expected.begin() + count * size}, ours.unwritten};
+    if (is_float(type) && !before.empty() && !closeness.given.rtol && !closeness.given.atol)
+      mark_missed_updates(type, count, ours);
     auto difference = compare_buffer({.type = type, .count = count}, ours, theirs, closeness,
                                      longest_input / size);
     if (!difference) return std::nullopt;
@@ -202,7 +220,8 @@ struct PartComparison {
   Difference without_type() const {
     Difference difference = as(Type::u32).value();
     for (const Type type : {Type::f32, Type::bf16, Type::f16, Type::f64, Type::e4m3, Type::e5m2})
-      if (!difference.plausible_type && !as(type)) difference.plausible_type = type;
+      if (!difference.plausible_type && (size_of(type) > 1 || difference.count >= 16) && !as(type))
+        difference.plausible_type = type;
     return difference;
   }
 };

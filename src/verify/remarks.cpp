@@ -72,6 +72,9 @@ void weigh_lanes(const device::Fault& suspicion, const SourceTraits& traits, con
 }  // namespace
 
 void weigh_remarks(const device::Remarks& remarks, const Run& run, Observation& seen) {
+  // A later fault may only follow from these.
+  if (remarks.unwritten_branch && seen.failure)
+    seen.failure = failure_of(*remarks.unwritten_branch);
   if (remarks.shared_race) seen.failure = failure_of(*remarks.shared_race);
   if (remarks.hazard) {
     Failure hazard = failure_of(*remarks.hazard);
@@ -101,7 +104,9 @@ void weigh_lesser_remarks(const device::Remarks& remarks, const Subject& subject
     const SourceTraits traits = source_traits(subject);
     return traits.is_known && !(traits.*trait);
   };
-  if (remarks.peek)
+  if (remarks.unwritten_branch)
+    seen.failure = failure_of(*remarks.unwritten_branch);
+  else if (remarks.peek)
     seen.conflict = failure_of(*remarks.peek);
   else if (remarks.volatile_stores && lacks(&SourceTraits::has_atomic_stores))
     seen.conflict = failure_of(*remarks.volatile_stores);

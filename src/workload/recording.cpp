@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <map>
 
+#include "base/error.hpp"
+#include "base/hash.hpp"
 #include "workload/capture_store.hpp"
 #include "workload/reference.hpp"
 
@@ -75,6 +77,10 @@ Case case_of(const Recording& recording) {
 
 toolchain::Source recorded_cubin(const Recording& recording) {
   toolchain::Source source = toolchain::read_source(recording.folder / recording.cubin);
+  if (const std::string name = source.path.stem();
+      CaptureStore::is_name(name) && hash_hex(bytes_of(source.content)) != name)
+    throw Error(source.path.string(), "it is not the code that was captured",
+                "copy the capture again; to check other code on this launch, use --call");
   if (const auto ptx = recorded_ptx(recording)) source.ptx_of_cubin = ptx->content;
   return source;
 }

@@ -79,6 +79,25 @@ TEST(Capture, KeepsAFaultAndWhatCameBeforeACrash) {
   EXPECT_EQ(replay({"crash", "--strict"}).exit_code, 0);
 }
 
+TEST(Capture, SeesSmallUpdatesAndResultsInManagedMemory) {
+  write_file(
+      "step.cu",
+      R"(__global__ void step(float* w, int n) { if (threadIdx.x < n) w[threadIdx.x] -= 2e-6f; }
+    int main() {
+      float *w, *other, copy;
+      cudaMallocManaged(&w, 128); cudaMalloc(&other, 4); cudaMemset(other, 0, 4);
+      for (int i = 0; i < 32; ++i) w[i] = 1;
+      step<<<1, 32>>>(w, 32);
+      return cudaMemcpy(&copy, other, 4, cudaMemcpyDeviceToHost); })");
+  ASSERT_TRUE(run_workbench({"capture", "-o", "calls", "--device", "emu", "step.cu"}).ok());
+  EXPECT_CONTAINS(replay({"calls", "--baseline", "calls"}).out, "reads results in place");
+  for (const auto& [count, verdict] : {std::pair{"s32=32", "PASS"}, {"s32=16", "WRONG"}})
+    EXPECT_EQ(replay({"step.cu", "--call", "calls/0001_step.toml", "--arg", "@0", "--arg", count})
+                  .json()["verdict"]
+                  .string(),
+              verdict);
+}
+
 TEST(Capture, StopsAtItsLimits) {
   write_file("noise.cu", R"(__global__ void fill(unsigned* out, unsigned x) {
       unsigned v = (blockIdx.x * 256 + threadIdx.x) * 2654435761U + x;
@@ -121,6 +140,7 @@ TEST(StoredCapture, ChecksRewrites) {
   const std::pair<Words, std::string> rows[] = {
       {{}, "PASS"},
       {{"--entry", "wrong"}, "WRONG"},
+      {{"--entry", "adding"}, "SKIPPED"},
       {{"--entry", "idle"}, "WRONG"},
       {{"--block", "7"}, "WRONG"},
       {{"--block", "9"}, "CRASH"},
@@ -151,6 +171,9 @@ TEST(StoredCapture, DamageIsNamed) {
   EXPECT_CONTAINS(cut.all(), ".zst: it is damaged");
   fs::remove_all("calls/data");
   EXPECT_CONTAINS(replay({first}).all(), "this part of the capture is missing");
+  for (const auto& file : fs::directory_iterator("calls/code"))
+    write_file(file.path(), std::string(text_of(read_file(file.path()))) + " ");
+  EXPECT_CONTAINS(replay({first}).err, "not the code that was captured");
   edit(first, "capture = 1", "capture = 2");
   EXPECT_CONTAINS(replay({first}).err, "upgrade workbench");
 }

@@ -32,6 +32,9 @@ TEST(Exec, NamesEachMistake) {
           {"long-copy", 1, "cudaMemcpy", "out_of_bounds", "allocation 2 (cudaMalloc)", "2 * bytes"},
           {"unwritten", 1, "twice", "uninitialised", "allocation 1 (cudaMalloc)", "2 * in[i]"},
           {"unwritten-sum", 1, "tally", "uninitialised", "allocation 2", "atomicAdd(total"},
+          {"unwritten-branch", 1, "branch", "uninitialised", "reaches a branch", "*flag"},
+          {"unwritten-copy", 1, "copy", "uninitialised", "allocation 2", "from["},
+          {"unwritten-field", 1, "use", "uninitialised", "offset 8 of allocation 3", "unused + 1"},
           {"freed", 1, "twice", "use_after_free", "allocation 1", "2 * in[i]"},
           {"freed-twice", 1, "cudaFree", "use_after_free", "a second time", "cudaFree(in)"},
           {"copy-freed", 1, "cudaMemcpy", "use_after_free", "allocation 1", "host, in, 4"},
@@ -59,6 +62,13 @@ TEST(Exec, NamesEachMistake) {
   const Outcome harmless = run_workbench({"exec", program_path("faults"), "--", "harmless"});
   EXPECT_EQ(harmless.exit_code, 0) << harmless.err;
   EXPECT_EQ(harmless.out, "thread 0\nthread 1\ncudaSuccess\n");
+  for (const auto& [mode, exit_code] :
+       {std::pair{"unwritten-branch", 0}, {"shared-race", 1}, {"overrun", 1}}) {
+    const Outcome outcome = run_workbench(
+        {"exec", program_path("faults"), "--allow", "branch", "--allow", "twice", "--", mode});
+    EXPECT_EQ(outcome.exit_code, exit_code) << outcome.err;
+    EXPECT_EQ(contains(outcome.err, "allowed: a never-written value"), exit_code == 0);
+  }
   const Outcome idle = run_workbench({"exec", program_path("faults"), "--", "nothing"});
   EXPECT_EQ(idle.exit_code, 2);
   EXPECT_CONTAINS(idle.err, "launched no kernel");

@@ -66,6 +66,31 @@ __global__ void keep_some(int* out, const int* in, int n) {
 
 __global__ void label(Padded* items) { items[threadIdx.x].tag = items[threadIdx.x].value = 1; }
 
+struct Point {
+  float x, y, unused;
+};
+
+__global__ void place(Point* points) { points[threadIdx.x].x = points[threadIdx.x].y = 1; }
+
+__global__ void copy(Point* to, const Point* from) { to[threadIdx.x] = from[threadIdx.x]; }
+
+__global__ void use(Point* to, const Point* from) {
+  to[threadIdx.x].x = from[threadIdx.x].unused + 1;
+}
+
+__global__ void branch(const int* flag) {
+  if (*flag != 0) printf("set\n");
+}
+
+// The last loads are clamped to an element that another warp writes, and then dropped.
+__global__ void halve(int* data, int n) {
+#pragma unroll 1
+  for (int i = threadIdx.x; i < n; i += 128) {
+    const int first = data[i], second = data[min(i + 64, n - 1)];
+    data[i] = first / 2 + 1 + second * min(max(n - i - 64, 0), 1);
+  }
+}
+
 __global__ void insist(int value) { assert(value == 0); }
 
 __global__ void greet() { printf("thread %d\n", threadIdx.x); }
@@ -105,6 +130,15 @@ int main(int, char** words) {
   if (is("peek")) raise_to<<<1, 64>>>(in);
   if (is("volatile-race")) overwrite<<<2, 1>>>(in);
   if (is("warp-race")) swap_lanes<false><<<1, 32>>>(in);
+  if (is("unwritten-branch")) branch<<<1, 1>>>(out + count);
+  if (is("unwritten-copy"))
+    copy<<<1, 32>>>(reinterpret_cast<Point*>(in), reinterpret_cast<Point*>(out));
+  if (is("unwritten-field") || is("harmless")) {
+    Point* points;
+    cudaMalloc(&points, 64 * sizeof(Point));
+    place<<<1, 32>>>(points);
+    (is("harmless") ? copy : use)<<<1, 32>>>(points + 32, points);
+  }
   if (is("assert")) insist<<<1, 1>>>(1);
   if (is("ignored-error")) twice<<<1, 2048>>>(out, in, 32);
   if (is("never-ran")) tally<<<1, 2048>>>(in);
@@ -126,6 +160,7 @@ int main(int, char** words) {
     cudaMalloc(&items, 32 * sizeof(Padded));
     label<<<1, 32>>>(items);
     cudaMemcpy(host, items, 32 * sizeof(Padded), cudaMemcpyDeviceToHost);
+    halve<<<1, 64>>>(in, 128 + 40);
     greet<<<1, 2>>>();
   }
   std::printf("%s\n", cudaGetErrorName(cudaDeviceSynchronize()));

@@ -16,6 +16,13 @@ __global__ void wrong(float* out, const float* in, int width) {
   divide<1>(out, in, threadIdx.x, width);
 }
 
+// Right only where the output starts as zeros.
+__global__ void adding(float* out, const float* in, int width) {
+  const float old = out[threadIdx.x * width];
+  divide<0>(out, in, threadIdx.x, width);
+  out[threadIdx.x * width] += old;
+}
+
 __global__ void idle(float*, const float*, int) {}
 
 __global__ void by_block(const float* in, float* out) { divide<0>(out, in, blockIdx.x, 96); }
