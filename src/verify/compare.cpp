@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <mutex>
 
 #include "base/interrupt.hpp"
+#include "base/parallel.hpp"
 #include "base/random.hpp"
 
 namespace workbench::verify {
@@ -36,14 +38,26 @@ double typical_size(Type type, const Output& output) {
   constexpr u64 sample = 1 << 22;
   std::vector<double> sizes;
   Random random(1);
-  for (u64 i = 0, seen = 0; i < output.bytes.size() / size_of(type); ++i) {
+  const u64 count = output.bytes.size() / size_of(type);
+  const auto size_at = [&](u64 i) {
     const double size = std::abs(float_value(type, load(type, output.bytes, i)));
+    return output.is_written(i) && std::isfinite(size) ? size : 0;
+  };
+  const auto draw = [&](u64 end) {
+    return static_cast<u64>(random.unit() * static_cast<double>(end));
+  };
+  // Where most elements count, it is enough to look at some.
+  for (u64 drawn = 0; count > 4 * sample && drawn < sample / 4; ++drawn)
+    if (const double size = size_at(draw(count)); size != 0) sizes.push_back(size);
+  const bool is_sampled = sizes.size() > sample / 64;
+  if (!is_sampled) sizes.clear();
+  for (u64 i = 0, seen = 0; !is_sampled && i < count; ++i) {
     throw_if_interrupted_at(i);
-    if (!output.is_written(i) || !std::isfinite(size) || size == 0) continue;
+    const double size = size_at(i);
+    if (size == 0) continue;
     if (++seen <= sample)
       sizes.push_back(size);
-    else if (const auto slot = static_cast<u64>(random.unit() * static_cast<double>(seen));
-             slot < sample)
+    else if (const u64 slot = draw(seen); slot < sample)
       sizes[slot] = size;
   }
   if (sizes.empty()) return 0;
@@ -128,15 +142,27 @@ std::optional<Difference> compare_buffer(const Buffer& buffer, const Output& got
 
   Difference difference{.fills_gaps = true};
   u64 written = 0, got_end = 0, expected_end = 0;
-  for (u64 i = 0; i < buffer.count; ++i) {
-    throw_if_interrupted_at(i);
-    if (got.is_written(i) || expected.is_written(i)) ++difference.total;
-    if (got.is_written(i)) ++written, got_end = i + 1;
-    if (expected.is_written(i)) expected_end = i + 1;
-    if (agree(i)) continue;
-    if (difference.count++ == 0) difference.index = i;
-    difference.fills_gaps &= !expected.is_written(i);
-  }
+  std::mutex mutex;
+  parallel_for_pieces(buffer.count, 1 << 20, [&](u64 begin, u64 end) {
+    u64 total = 0, own = 0, own_end = 0, other_end = 0, wrong = 0, first = 0;
+    bool fills_gaps = true;
+    for (u64 i = begin; i < end; ++i) {
+      if (got.is_written(i) || expected.is_written(i)) ++total;
+      if (got.is_written(i)) ++own, own_end = i + 1;
+      if (expected.is_written(i)) other_end = i + 1;
+      if (agree(i)) continue;
+      if (wrong++ == 0) first = i;
+      fills_gaps &= !expected.is_written(i);
+    }
+    const std::scoped_lock lock(mutex);
+    if (wrong > 0 && (difference.count == 0 || first < difference.index)) difference.index = first;
+    difference.count += wrong;
+    difference.total += total;
+    difference.fills_gaps &= fills_gaps;
+    written += own;
+    got_end = std::max(got_end, own_end);
+    expected_end = std::max(expected_end, other_end);
+  });
   const double strays = is_float(type) ? closeness.stray_share : 0;
   if (static_cast<double>(difference.count) <= strays * static_cast<double>(difference.total))
     return std::nullopt;
@@ -183,7 +209,7 @@ struct PartComparison {
     };
     while (is_untouched(count - 1)) --count;
     Output ours{{got.begin(), got.begin() + count * size}, std::vector<bool>(count)};
-    for (u64 i = 0; i < count; ++i)
+    for (u64 i = 0; i < count && !before.empty(); ++i)
       if (throw_if_interrupted_at(i); is_untouched(i)) ours.unwritten[i] = true;
     ours.forget_if_all_written();
     const Output theirs{{expected.begin(), expected.begin() + count * size}, ours.unwritten};
@@ -202,7 +228,7 @@ struct PartComparison {
   // NaN, and all agree.
   std::optional<Difference> as_guessed(Type type) const {
     std::optional<Difference> difference = as(type);
-    if (difference || !is_float(type)) return difference;
+    if (difference || !is_float(type) || size_of(type) < 4) return difference;
     constexpr u32 least_run = 4;
     for (u64 i = 0, run = 0, changed = 0; i < got.size() / sizeof(u32); ++i) {
       const u64 word = load(Type::u32, expected, i);
