@@ -88,8 +88,9 @@ bool Surveyor::run(const device::Launch& launch, const SurveyOptions& options, W
     check_launch(*kernel_, launch);
     GlobalMemory variables = *variables_;
     const Options no_output;
-    const Grid grid(kernel_->module, kernel_->program, launch, variables, no_output,
-                    {&remarker, options.only_block ? nullptr : &shadow, &watch});
+    const Grid grid(
+        kernel_->module, kernel_->program, launch, variables, no_output,
+        {&remarker, options.only_block && !options.weighs_lanes ? nullptr : &shadow, &watch});
     run_blocks(grid, options, worker);
     survey.is_free_of_conflicts = grid.shadow != nullptr && !shadow.is_full() && !remarks.conflict;
     if (const auto& byte = options.find_writer)

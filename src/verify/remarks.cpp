@@ -35,11 +35,24 @@ std::optional<Unoptimised> run_unoptimised(const Run& run) {
   return outcome;
 }
 
-// Whether every race is with a load whose value is dropped.
-bool is_harmless(const Run& run, Subject subject) {
+// Whether every race is with a load whose value is dropped. Of a long launch, only the block of the
+// suspicion is tried.
+bool is_harmless(const Run& run, Subject subject, const device::Fault& suspicion,
+                 Observation& seen) {
   subject.programs[0] = with_surveyor(subject.programs[0]);
-  const auto surveyed = survey(run.which, subject, run.inputs, {.weighs_lanes = true});
-  return surveyed && surveyed->is_free_of_conflicts;
+  auto surveyed = survey(run.which, subject, run.inputs, {.weighs_lanes = true});
+  if (!surveyed || !surveyed->fault || surveyed->fault->kind != device::Fault::Kind::timeout)
+    return surveyed && surveyed->is_free_of_conflicts;
+  const auto [grid, block, shared_bytes] = subject.launches[0].geometry.over({});
+  const u64 index = suspicion.site.value().thread.value_or(0) / block.count();
+  const device::Dim3 place{static_cast<u32>(index % grid.x),
+                           static_cast<u32>(index / grid.x % grid.y),
+                           static_cast<u32>(index / grid.x / grid.y)};
+  surveyed = survey(run.which, subject, run.inputs, {.only_block = place, .weighs_lanes = true});
+  if (!surveyed || !surveyed->is_free_of_conflicts) return false;
+  seen.notes.push_back(std::string("in the one block that was tried, no result depends on ") +
+                       suspicion.what());
+  return true;
 }
 
 void weigh_warps(const device::Fault& suspicion, const SourceTraits& traits, Observation& seen) {
@@ -61,7 +74,7 @@ void weigh_lanes(const device::Fault& suspicion, const SourceTraits& traits, con
     return note(
         "its lanes exchange values through memory, and no unoptimised build could be run to look "
         "for a __syncwarp. Without one this is ");
-  if (!strict->remarks.between_lanes || is_harmless(run, strict->subject)) return;
+  if (!strict->remarks.between_lanes || is_harmless(run, strict->subject, suspicion, seen)) return;
   if (traits.has_volatile_shared && contains(suspicion.what(), "shared memory"))
     return note(
         "it counts on volatile to keep a warp's lanes in step, which GPUs since Volta do not "
