@@ -75,8 +75,7 @@ verify::Program recorded_program(const workload::Manifest& manifest) {
   return {module, kernel};
 }
 
-bool is_as_recorded(const Job& job, const Case& which) {
-  const verify::Subject recorded = recorded_subject(job);
+bool is_as_recorded(const Job& job, const Case& which, const verify::Subject& recorded) {
   const auto code = [](const verify::Program& program) {
     return cubin::kernel_hash(program.module->cubin, *program.kernel);
   };
@@ -85,7 +84,12 @@ bool is_as_recorded(const Job& job, const Case& which) {
          ours.arguments == theirs.arguments && ours.cluster == theirs.cluster;
 }
 
-constexpr u64 large_bytes = 256 << 20;
+bool is_large(const workload::Recording& recording) {
+  constexpr u64 large_bytes = 256 << 20;
+  u64 bytes = 0;
+  for (const workload::RecordedMemory& memory : recording.memory) bytes += memory.size;
+  return bytes > large_bytes;
+}
 
 // Each byte is as recorded, or was left alone both times.
 bool ignores_garbage(const workload::Outputs& got, const workload::Inputs& inputs,
@@ -106,10 +110,9 @@ std::optional<workload::Data> with_garbage_in_outputs(const Job& job,
                                                       const workload::Data& data) {
   constexpr u8 garbage = 0x4b;
   const Case& which = buffers.which();
-  u64 total = 0;
-  for (const workload::Buffer& buffer : which.buffers) total += buffer.count;
-  if (!data.expected || total > large_bytes || is_as_recorded(job, which)) return std::nullopt;
+  if (!data.expected || is_large(*job.manifest->recording)) return std::nullopt;
   const verify::Subject recorded = recorded_subject(job);
+  if (is_as_recorded(job, which, recorded)) return std::nullopt;
   std::optional<workload::Data> found;
   for (std::size_t at = 0; at < which.buffers.size(); ++at) {
     const workload::Output& then = (*data.expected)[at];
@@ -167,7 +170,7 @@ void plan_captured(const Job& job, infer::Plan& plan) {
   give_types(which, signature_of(*job.candidate, job.compilations[0]));
   const Atomics atomics = global_atomics_of(*job.candidate);
   const bool changes_nothing = std::ranges::none_of(which.buffers, &workload::Buffer::is_compared);
-  if (!is_as_recorded(job, which)) {
+  if (!is_as_recorded(job, which, recorded_subject(job))) {
     if (atomics.uses_results)
       planned.rules.doubt_of_capture = "it uses the results of atomics, whose order is free";
     if (changes_nothing)
@@ -188,10 +191,7 @@ void plan_captured(const Job& job, infer::Plan& plan) {
 
 bool has_large_capture(const std::vector<Job>& jobs) {
   return std::ranges::any_of(jobs, [](const Job& job) {
-    u64 bytes = 0;
-    if (const auto& recording = job.manifest->recording)
-      for (const workload::RecordedMemory& memory : recording->memory) bytes += memory.size;
-    return bytes > large_bytes;
+    return job.manifest->recording && is_large(*job.manifest->recording);
   });
 }
 

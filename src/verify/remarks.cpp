@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "emu/device.hpp"
+#include "emu/grid.hpp"
 #include "verify/device_buffers.hpp"
 #include "verify/source_traits.hpp"
 #include "verify/survey.hpp"
@@ -45,10 +46,8 @@ bool is_harmless(const Run& run, Subject subject, const device::Fault& suspicion
     return surveyed && surveyed->is_free_of_conflicts;
   const auto [grid, block, shared_bytes] = subject.launches[0].geometry.over({});
   const u64 index = suspicion.site.value().thread.value_or(0) / block.count();
-  const device::Dim3 place{static_cast<u32>(index % grid.x),
-                           static_cast<u32>(index / grid.x % grid.y),
-                           static_cast<u32>(index / grid.x / grid.y)};
-  surveyed = survey(run.which, subject, run.inputs, {.only_block = place, .weighs_lanes = true});
+  surveyed = survey(run.which, subject, run.inputs,
+                    {.only_block = emu::position_in(grid, index), .weighs_lanes = true});
   if (!surveyed || !surveyed->is_free_of_conflicts) return false;
   seen.notes.push_back(std::string("in the one block that was tried, no result depends on ") +
                        suspicion.what());
