@@ -190,6 +190,9 @@ Setup read_setup(const Artifact& artifact, const Json& document) {
 Artifact read_document(const fs::path& path, const Json& document, const Texts& unparsed,
                        const Pick& pick) {
   check_schema(document, path);
+  if (document.has("shard"))
+    throw Error(path.string(), "it is one shard of a run",
+                "`workbench merge` makes the whole run from all its shards");
   const std::string& commit = document["commits"]["openptxas"].string();
   Artifact artifact = {.path = path,
                        .schema = document["schema"].string(),

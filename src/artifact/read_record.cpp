@@ -22,8 +22,11 @@ std::optional<Timing> timing_from_json(const Json& side) {
                                .max_us = json["max_us"].number(),
                                .mean_us = json["mean_us"].number(),
                                .stddev_us = json["stddev_us"].number(),
-                               .samples = count_from_json(json["samples"])};
+                               .samples = count_from_json(json["samples"]),
+.launches_per_sample = count_from_json(json["launches_per_sample"])};
   if (!is_positive(timing.median_us)) return std::nullopt;
+  for (const Json& run_ms : side["time_ms_runs"].items())
+    timing.repeats_us.push_back(1000 * run_ms.number());
   if (!is_positive(timing.high_us) || !(timing.low_us <= timing.high_us))
     timing.low_us = timing.high_us = 0;
   return timing;
@@ -37,7 +40,9 @@ std::optional<Side> side_from_json(const Json& json, bool with_time) {
               .shared_bytes = count_from_json(json["shared_bytes"]),
               .local_bytes = count_from_json(json["local_bytes"]),
               .compile_ms = json["compile_ms"].number(),
+              .cached = json["cached"].boolean(),
               .source_hash = json["source_hash"].string(),
+              .cubin_hash = json["cubin_hash"].string(),
               .code_hash = json["code_hash"].string(),
               .borrowed = json["borrowed"].string(),
               .timing = with_time ? timing_from_json(json) : std::nullopt};
@@ -80,13 +85,13 @@ std::string reason_from_json(const Json& json, Verdict verdict) {
   return "the artifact gives no reason";
 }
 
+}  // namespace
+
 std::vector<std::string> strings_from_json(const Json& json) {
   std::vector<std::string> strings;
   for (const auto& item : json.items()) strings.push_back(item.string());
   return strings;
 }
-
-}  // namespace
 
 u32 count_from_json(const Json& json) { return std::clamp<s64>(json.integer(), 0, UINT32_MAX); }
 
@@ -100,6 +105,7 @@ Entry entry_from_json(const Json& json) {
   record.display = json["display"].string();
   record.entry = json["entry"].string();
   record.source = json["ptx_source"].string();
+  record.baseline_source = json["baseline_source"].string();
   record.verdict = verdict_from_json(json);
   record.reason = reason_from_json(json, record.verdict);
 

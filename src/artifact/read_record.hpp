@@ -11,4 +11,6 @@ Entry entry_from_json(const Json& json);
 // A count, or 0 where the value is not one.
 u32 count_from_json(const Json& json);
 
+std::vector<std::string> strings_from_json(const Json& json);
+
 }  // namespace workbench::artifact

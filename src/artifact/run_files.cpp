@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include "artifact/shard_file.hpp"
 #include "artifact/write.hpp"
 #include "base/error.hpp"
 #include "base/parallel.hpp"
@@ -140,6 +141,9 @@ RunFiles find_runs(const Selection& selection) {
     (label_of(file).empty() ? stored.strays : others).emplace_back(file);
   });
   if (others.empty()) others.swap(stored.strays);  // perhaps they were renamed
+  if (others.empty() && !find_shards(selection.folder).empty())
+    throw Error(selection.folder, "it holds only shards of a run",
+                "`workbench merge` puts them together");
   if (others.empty()) throw Error(selection.folder, "it holds no runs", first_run_hint);
 
   if (!selection.suite.empty()) {

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <memory>
 
+#include "artifact/shard_file.hpp"
 #include "artifact/write.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -35,7 +36,8 @@ void for_each_json_file(const fs::path& folder,
                 first_run_hint);
   while (const dirent* entry = readdir(listing.get())) {
     const std::string_view name = entry->d_name;
-    if (name.ends_with(run_extension) && !name.starts_with('.') && !name.starts_with("stress_"))
+    if (name.ends_with(run_extension) && !name.starts_with('.') && !name.starts_with("stress_") &&
+        !name.starts_with(shard_prefix))
       visit(name);
   }
 }

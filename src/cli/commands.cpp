@@ -16,6 +16,7 @@ namespace workbench::cli {
 
 // Each is defined in the file of its name.
 int run_command(CommandLine& line);
+int merge_command(CommandLine& line);
 int exec_command(CommandLine& line);
 int capture_command(CommandLine& line);
 int profile_reaction_command(CommandLine& line);
@@ -53,6 +54,7 @@ struct Subcommand {
 constexpr Subcommand subcommands[] = {
     // Running kernels
     {"run", "Build, check and time kernels, one toolchain against another", run_command},
+    {"merge", "Put together the shards that many machines ran", merge_command},
     {"exec", "Run a whole CUDA program with no GPU, and check every launch", exec_command},
     {"capture", "Record a program's launches, to replay them with run", capture_command},
     {"profile reaction", "Run, check and time a Gray-Scott simulation", profile_reaction_command},

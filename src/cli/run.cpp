@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include "artifact/write.hpp"
 #include "base/error.hpp"
@@ -6,7 +7,10 @@
 #include "base/terminal.hpp"
 #include "capture/comparison.hpp"
 #include "cli/kernel_flags.hpp"
+#include "cli/merge.hpp"
+#include "cli/shard_flags.hpp"
 #include "report/run_summary.hpp"
+#include "suite/shards.hpp"
 #include "workload/capture_index.hpp"
 #include "workload/shape.hpp"
 #include "workload/sizes.hpp"
@@ -103,6 +107,45 @@ suite::Result run_with_progress(const std::vector<Manifest>& manifests, suite::S
   return suite::run_kernels(manifests, settings);
 }
 
+int run_on_slurm(const CommandLine& line, const ShardFlags& shards, const RunFlags& flags,
+                 Format format) {
+  const fs::path folder = fs::path(flags.results_folder) /
+                          fmt::format("slurm_{}_{}", artifact::timestamp_now(), getpid());
+  const auto has_shard = [](const fs::path& own) { return !artifact::find_shards(own).empty(); };
+  const int code = merge_runs(shards.run_on_slurm(line, {"--results-dir"}, folder, has_shard),
+                              flags.results_folder, format);
+  std::error_code ignored;
+  fs::remove_all(folder, ignored);
+  return code;
+}
+
+int finish_shard(suite::Result& result, Shard which, std::string sources, const CommandLine& line,
+                 const RunFlags& flags, Format format) {
+  result.run.command = line.invocation();
+  const artifact::ShardRun shard{
+      .shard = which,
+      .run = result.run,
+      .origins = result.origins,
+      .items = result.items,
+      .arguments = without_flags(result.run.command, {"--shard", "--results-dir", "--format"}),
+      .sources = std::move(sources),
+      .strict = flags.strict,
+      .had_bad_input = result.had_bad_input,
+      .why_untimed = result.why_untimed};
+  const fs::path saved = artifact::save_shard(flags.results_folder, shard);
+  const bool is_idle = result.run.records.empty() && !result.run.partial;
+  if (format == Format::json) {
+    print_json(artifact::to_json(shard));
+  } else {
+    if (is_idle)
+      say("no kernel falls to this shard\n");
+    else
+      report::print_run(result.run);
+    say("shard {}, for `workbench merge`: {}\n", which.name(), saved.string());
+  }
+  return is_idle ? exit_ok : exit_code_of(result, flags.strict);
+}
+
 int run_two_captures(const CommandLine& line, const KernelFlags& kernel, const RunFlags& flags,
                      const std::string& baseline, Format format) {
   const workload::Overrides& given = kernel.call.given;
@@ -126,6 +169,7 @@ int run_command(CommandLine& line) {
   RunFlags flags;
   BaselineFlags baseline;
   TraceFlags trace;
+  ShardFlags shards;
   std::string save_folder;
   kernel.declare(line);
   flags.declare(line);
@@ -133,6 +177,7 @@ int run_command(CommandLine& line) {
   trace.declare(line);
   line.option("--save", "DIR", save_folder,
               "Write each output as candidate.I.npy and baseline.I.npy");
+  shards.declare(line);
   line.examples(
       "Examples:\n"
       "  workbench run --suite all --compare 'ptxas -O0'\n"
@@ -142,6 +187,11 @@ int run_command(CommandLine& line) {
       "  workbench run k.ptx --compare 'ptxas -O0' --grid 4 --block 256 \\\n"
       "      --arg 'out:f32[1024]' --arg 'in:f32[1024]' --arg u32=1024");
   const Format format = line.parse();
+  const std::optional<Shard> shard = shards.shard(line);
+  if (std::error_code ignored;
+      (shard || shards.uses_slurm()) &&
+      (trace.wanted || trace.thread || fs::is_directory(baseline.path, ignored)))
+    line.fail("a trace, or a comparison of two captures, cannot be split into shards");
 
   if (!baseline.path.empty() && workload::is_capture(baseline.path))
     return run_two_captures(line, kernel, flags, baseline.path, format);
@@ -149,7 +199,12 @@ int run_command(CommandLine& line) {
   const bool takes_default = kernel.paths.empty() && flags.toolchain.empty();
   suite::Settings settings =
       flags.settings(line, takes_default ? toolchain::default_catalog_toolchain() : "ptxas");
-  settings.save_folder = save_folder;
+  // Kernels of two shards may have one name until they are merged.
+  const auto own_part = [&](const fs::path& folder) {
+    return shard && !folder.empty() ? folder / fmt::format("shard-{}", shard->index) : folder;
+  };
+  settings.shard = shard.value_or(Shard{});
+  settings.save_folder = own_part(save_folder);
   trace.apply_to(settings, line, format == Format::json ? stderr : stdout);
   if (manifests.size() == 1) {
     settings.baseline = baseline.choose(manifests[0], kernel, line);
@@ -164,10 +219,14 @@ int run_command(CommandLine& line) {
     line.fail("--mode static runs nothing, so there is nothing to save");
   artifact::check_results_folder(flags.results_folder);
   if (!save_folder.empty()) make_folder(save_folder);
+  if (shards.uses_slurm()) return run_on_slurm(line, shards, flags, format);
 
   const DeferInterrupts until_saved;
   suite::Result result = run_with_progress(manifests, settings);
-  result.run.suite = kernel.suite_name(result.run.records.size());
+  result.run.suite = kernel.suite_name(shard ? result.kernels : result.run.records.size());
+  if (shard)
+    return finish_shard(result, *shard, suite::hash_of_sources(manifests, settings), line, flags,
+                        format);
   return finish_run(result, line, flags, format, report::print_run);
 }
 

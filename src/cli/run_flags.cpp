@@ -92,6 +92,11 @@ int finish_run(suite::Result& result, const CommandLine& line, const RunFlags& f
                void (*print)(const artifact::Run&)) {
   if (result.run.records.empty()) throw Interrupted{};
   result.run.command = line.invocation();
+  return publish_run(result, flags, format, print);
+}
+
+int publish_run(const suite::Result& result, const RunFlags& flags, Format format,
+                void (*print)(const artifact::Run&)) {
   const Json document = artifact::to_json(result.run);
   if (format == Format::json)
     print_json(document);

@@ -37,6 +37,10 @@ struct RunFlags {
 int finish_run(suite::Result& result, const CommandLine& line, const RunFlags& flags, Format format,
                void (*print)(const artifact::Run&));
 
+// The same, for a run that has its command.
+int publish_run(const suite::Result& result, const RunFlags& flags, Format format,
+                void (*print)(const artifact::Run&));
+
 // Says on standard error what the verdicts do not, and gives the exit code.
 int exit_code_of(const suite::Result& result, bool strict);
 

@@ -155,25 +155,6 @@ std::vector<Job> jobs_of(const Manifest& manifest, const Compilation& candidate,
   return jobs;
 }
 
-// Trends go by name, so two kernels of one run must not share one.
-void make_names_distinct(std::vector<Job>& jobs) {
-  const auto rename_repeats = [&](const auto& new_name) {
-    std::map<std::string, int> uses;
-    for (const auto& job : jobs) ++uses[job.record.kernel];
-    for (auto& job : jobs)
-      if (uses[job.record.kernel] > 1) {
-        job.record.kernel = new_name(job);
-        if (job.record.kernel != job.record.full_name) job.record.full_name.clear();
-      }
-  };
-  const auto file_and = [](const Job& job, const std::string& name) {
-    return fmt::format("{}:{}", job.record.source, name);
-  };
-  rename_repeats([&](const Job& job) { return file_and(job, job.record.kernel); });
-  rename_repeats([&](const Job& job) { return file_and(job, cubin::demangle(job.record.entry)); });
-  rename_repeats([](const Job& job) { return job.manifest->place; });
-}
-
 }  // namespace
 
 Toolchains::Toolchains(const Settings& settings)
@@ -270,9 +251,37 @@ std::vector<Job> build_jobs(const std::vector<Manifest>& manifests, const Toolch
   }
 
   std::vector<Job> jobs;
-  for (auto& work : works) std::ranges::move(work.jobs, std::back_inserter(jobs));
-  make_names_distinct(jobs);
+  for (std::size_t i = 0; i < works.size(); ++i)
+    for (Job& job : works[i].jobs) {
+      job.origin = {i, job.record.kernel, job.record.full_name, manifests[i].place};
+      jobs.push_back(std::move(job));
+    }
+  std::vector<std::pair<const artifact::Origin*, artifact::Record*>> records;
+  for (Job& job : jobs) records.emplace_back(&job.origin, &job.record);
+  make_names_distinct(records);
   return jobs;
+}
+
+void make_names_distinct(
+    const std::vector<std::pair<const artifact::Origin*, artifact::Record*>>& records) {
+  for (const auto& [origin, record] : records) {
+    record->kernel = origin->kernel;
+    record->full_name = origin->full_name;
+  }
+  const auto rename_repeats = [&](const auto& new_name) {
+    std::map<std::string, int> uses;
+    for (const auto& [origin, record] : records) ++uses[record->kernel];
+    for (const auto& [origin, record] : records)
+      if (uses[record->kernel] > 1) {
+        record->kernel = new_name(*record, origin->place);
+        if (record->kernel != record->full_name) record->full_name.clear();
+      }
+  };
+  rename_repeats([](const auto& record, const auto&) { return record.source + ":" + record.kernel; });
+  rename_repeats([](const auto& record, const auto&) {
+    return record.source + ":" + cubin::demangle(record.entry);
+  });
+  rename_repeats([](const auto&, const auto& place) { return place; });
 }
 
 }  // namespace workbench::suite

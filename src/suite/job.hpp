@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "artifact/shard_file.hpp"
 #include "suite/compilation.hpp"
 #include "suite/devices.hpp"
 #include "suite/settings.hpp"
@@ -16,6 +17,7 @@ struct Job {
   std::array<Compilation, 2> compilations;             // the candidate's, then the baseline's
   artifact::Record record;                             // final where there is no candidate
   bool could_not_build = false;                        // by the machine's fault
+  artifact::Origin origin;                             // its item is the manifest's index
 };
 
 struct Toolchains {
@@ -40,5 +42,9 @@ Arch choose_arch(const toolchain::Source& source, const Toolchains& toolchains,
 std::vector<Job> build_jobs(const std::vector<workload::Manifest>& manifests,
                             const Toolchains& toolchains, const Settings& settings,
                             Devices& devices);
+
+// Trends go by name, so two kernels of one run must not share one. It starts from their origins.
+void make_names_distinct(
+    const std::vector<std::pair<const artifact::Origin*, artifact::Record*>>& records);
 
 }  // namespace workbench::suite

@@ -45,9 +45,9 @@ void check_jobs(std::vector<Job>& jobs, std::vector<Waiting>& waiting, Devices& 
     bool is_bad = false;
     try {
       device = check_job(jobs[i], std::move(*waiting[i]), devices, settings,
-                         static_cast<u32>(jobs.size()));
+                         static_cast<u32>(result.kernels));
     } catch (const Error& error) {
-      if (jobs.size() == 1) throw;
+      if (result.kernels == 1) throw;
       record_decision(verify::decide({verify::Kind::not_run, error.what()}), jobs[i].record);
       is_bad = true;
     }
@@ -63,6 +63,28 @@ void check_jobs(std::vector<Job>& jobs, std::vector<Waiting>& waiting, Devices& 
   };
   if (!has_large_capture(jobs)) return parallel_for(jobs.size(), check);
   for (std::size_t i = 0; i < jobs.size(); ++i) check(i);
+}
+
+// Files are dealt out, which shares the builds too; but a lone file is built, and its kernels are.
+// The jobs may point into `dealt`.
+std::vector<Job> build_share(const std::vector<workload::Manifest>& manifests,
+                             std::vector<workload::Manifest>& dealt, const Toolchains& toolchains,
+                             const Settings& settings, Devices& devices, Result& result) {
+  const Shard shard = settings.shard;
+  if (shard.count == 1 || manifests.size() == 1) {
+    std::vector<Job> jobs = build_jobs(manifests, toolchains, settings, devices);
+    result.items = result.kernels = jobs.size();
+    for (std::size_t i = 0; i < jobs.size(); ++i) jobs[i].origin.item = i;
+    std::erase_if(jobs, [&](const Job& job) { return !shard.owns(job.origin.item); });
+    return jobs;
+  }
+  for (std::size_t i = 0; i < manifests.size(); ++i)
+    if (shard.owns(i)) dealt.push_back(manifests[i]);
+  std::vector<Job> jobs = build_jobs(dealt, toolchains, settings, devices);
+  for (Job& job : jobs) job.origin.item = shard.item(job.origin.item);
+  result.items = manifests.size();
+  result.kernels = jobs.size() + manifests.size() - dealt.size();
+  return jobs;
 }
 
 }  // namespace
@@ -101,17 +123,25 @@ Result run_kernels(const std::vector<workload::Manifest>& manifests, const Setti
   const Toolchains toolchains(settings);
   devices.expect_code_from(toolchains.cuda_releases(
       manifests, settings.baseline.source ? &*settings.baseline.source : nullptr));
-  std::vector<Job> jobs = build_jobs(manifests, toolchains, settings, devices);
+  Result result;
+  std::vector<workload::Manifest> dealt;
+  std::vector<Job> jobs = build_share(manifests, dealt, toolchains, settings, devices, result);
 
   const double built_s = now_s();
-  Result result{start_run(toolchains, settings)};
+  result.run = start_run(toolchains, settings);
   if (settings.times()) result.why_untimed = devices.why_no_gpu().value_or("");
   result.had_bad_input = std::ranges::any_of(jobs, &Job::could_not_build);
   std::vector<Waiting> waiting(jobs.size(), Waiting(std::in_place));
   for (std::size_t i = 0; i < jobs.size(); ++i)
     if (!jobs[i].candidate) waiting[i].reset();
   try {
-    check_single_arguments(jobs);
+    try {
+      check_single_arguments(jobs);
+    } catch (const Error&) {
+      if (settings.shard.count == 1) throw;
+      // The parameter that --arg names may be in another shard's kernel.
+      check_single_arguments(build_jobs(manifests, toolchains, settings, devices));
+    }
     parallel_for(jobs.size(),
                  [&](std::size_t i) { waiting[i] = prepare(jobs[i], settings, devices); });
     if (settings.runs()) prefetch_for_emulator(jobs, devices);
@@ -124,7 +154,10 @@ Result run_kernels(const std::vector<workload::Manifest>& manifests, const Setti
   result.check_ms = (now_s() - built_s) * 1000;
   result.run.partial = interrupted();
   for (std::size_t i = 0; i < jobs.size(); ++i)
-    if (!waiting[i]) result.run.records.push_back(std::move(jobs[i].record));
+    if (!waiting[i]) {
+      result.run.records.push_back(std::move(jobs[i].record));
+      result.origins.push_back(std::move(jobs[i].origin));
+    }
   return result;
 }
 

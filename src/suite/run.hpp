@@ -11,6 +11,11 @@ struct Result {
   bool had_bad_input = false;  // in a suite, a reference failed; its kernel is SKIPPED
   std::string why_untimed;     // in bench mode, where there is no GPU
   double check_ms = 0;         // all that came after the builds
+
+  // What a shard knows of the whole run.
+  std::vector<artifact::Origin> origins;  // one for each record
+  u64 items = 0;                          // the files or the kernels that were dealt out
+  u64 kernels = 0;                        // another shard's file counts as one
 };
 
 // A run with no records yet.

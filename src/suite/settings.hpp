@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "base/shard.hpp"
 #include "emu/device.hpp"
 #include "workload/manifest.hpp"
 
@@ -35,7 +36,8 @@ struct Settings {
   double build_timeout_s = 120;
   u32 repeat = 1;
   bool cold = false;
-  fs::path save_folder;
+  Shard shard;
+  fs::path save_folder, code_folder;  // for outputs; for sources, PTX and cubins
   std::optional<emu::Trace> trace;
   std::function<void(std::string_view)> on_progress;  // called from any thread
 

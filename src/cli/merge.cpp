@@ -1,0 +1,44 @@
+#include "cli/merge.hpp"
+
+#include "artifact/write.hpp"
+#include "base/error.hpp"
+#include "cli/run_flags.hpp"
+#include "cli/shard_flags.hpp"
+#include "report/run_summary.hpp"
+#include "suite/shards.hpp"
+
+namespace workbench::cli {
+
+int merge_runs(const std::vector<fs::path>& paths, const std::string& results_folder,
+               Format format) {
+  std::vector<artifact::ShardRun> shards;
+  for (const fs::path& path : paths)
+    for (const fs::path& file :
+         fs::is_directory(path) ? artifact::find_shards(path) : std::vector{path})
+      shards.push_back(artifact::read_shard(file));
+  if (shards.empty())
+    throw Error(paths.at(0).string(), "it holds no shard",
+                "`workbench run --shard I/N` writes one to its --results-dir");
+  const RunFlags flags{.results_folder = results_folder, .strict = shards[0].strict};
+  suite::Result result = suite::merge_shards(std::move(shards));
+  result.run.command = without_flags(result.run.command, {"--shard", "--results-dir"});
+  artifact::check_results_folder(results_folder);
+  return publish_run(result, flags, format, report::print_run);
+}
+
+int merge_command(CommandLine& line) {
+  std::vector<std::string> paths;
+  std::optional<std::string> out;
+  line.option("SHARD", "PATH", paths, "What the shards wrote: files, or the folders that hold them")
+      .required();
+  line.option("-o,--out,--results-dir", "DIR", out, "Where the result goes. Default: results");
+  line.examples(
+      "Examples:\n"
+      "  workbench run --suite all --shard 1/2 --results-dir a\n"
+      "  workbench run --suite all --shard 2/2 --results-dir b\n"
+      "  workbench merge a b");
+  const Format format = line.parse();
+  return merge_runs({paths.begin(), paths.end()}, out.value_or("results"), format);
+}
+
+}  // namespace workbench::cli
