@@ -23,7 +23,7 @@ std::optional<Timing> timing_from_json(const Json& side) {
                                .mean_us = json["mean_us"].number(),
                                .stddev_us = json["stddev_us"].number(),
                                .samples = count_from_json(json["samples"]),
-.launches_per_sample = count_from_json(json["launches_per_sample"])};
+                               .launches_per_sample = count_from_json(json["launches_per_sample"])};
   if (!is_positive(timing.median_us)) return std::nullopt;
   for (const Json& run_ms : side["time_ms_runs"].items())
     timing.repeats_us.push_back(1000 * run_ms.number());

@@ -55,6 +55,43 @@ std::vector<fs::path> shard_files(const fs::path& folder) {
   return files;
 }
 
+ShardRun read_shard(const fs::path& path) {
+  const Json document = parse_json(read_text(path), path.native());
+  const Json& json = document["shard"];
+  if (document["schema"].string() != suite_schema || json.is_null())
+    throw Error(path.string(), "it is not a shard",
+                "name the shard_*.json files that `workbench run --shard I/N` writes");
+  ShardRun shard{.shard = {count_from_json(json["index"]), count_from_json(json["count"])},
+                 .run = run_from_json(document),
+                 .items = count_from_json(json["items"]),
+                 .arguments = strings_from_json(json["arguments"]),
+                 .sources = json["sources"].string(),
+                 .strict = json["strict"].boolean(),
+                 .had_bad_input = json["had_bad_input"].boolean(),
+                 .why_untimed = json["why_untimed"].string(),
+                 .path = path,
+                 .version = document["producer"]["version"].string()};
+  for (const Json& origin : json["origins"].items())
+    shard.origins.push_back({count_from_json(origin["item"]), origin["kernel"].string(),
+                             origin["full_name"].string(), origin["place"].string()});
+
+  // Each of its items gave at least one record, in order.
+  u64 own = 0;
+  bool is_whole = shard.shard.is_valid() && shard.origins.size() == shard.run.records.size();
+  for (const Origin& origin : shard.origins)
+    if (origin.item == shard.shard.item(own) && origin.item < shard.items)
+      ++own;
+    else if (own == 0 || origin.item != shard.shard.item(own - 1))
+      is_whole = false;
+  if (shard.run.partial)
+    throw Error(path.string(), fmt::format("shard {} was interrupted", shard.shard.name()),
+                "run it again");
+  if (!is_whole || shard.items == 0 || shard.shard.item(own) < shard.items)
+    throw Error(path.string(), "the file is damaged: it lacks some of its shard's kernels",
+                "run that shard again");
+  return shard;
+}
+
 }  // namespace
 
 Json to_json(const ShardRun& shard) {
@@ -97,41 +134,15 @@ std::vector<fs::path> find_shards(const fs::path& folder) {
   return files.empty() ? shard_files<fs::recursive_directory_iterator>(folder) : files;
 }
 
-ShardRun read_shard(const fs::path& path) {
-  const Json document = parse_json(read_text(path), path.native());
-  const Json& json = document["shard"];
-  if (document["schema"].string() != suite_schema || json.is_null())
-    throw Error(path.string(), "it is not a shard",
-                "name the shard_*.json files that `workbench run --shard I/N` writes");
-  ShardRun shard{.shard = {count_from_json(json["index"]), count_from_json(json["count"])},
-                 .run = run_from_json(document),
-                 .items = count_from_json(json["items"]),
-                 .arguments = strings_from_json(json["arguments"]),
-                 .sources = json["sources"].string(),
-                 .strict = json["strict"].boolean(),
-                 .had_bad_input = json["had_bad_input"].boolean(),
-                 .why_untimed = json["why_untimed"].string(),
-                 .path = path,
-                 .version = document["producer"]["version"].string()};
-  for (const Json& origin : json["origins"].items())
-    shard.origins.push_back({count_from_json(origin["item"]), origin["kernel"].string(),
-                             origin["full_name"].string(), origin["place"].string()});
-
-  // Each of its items gave at least one record, in order.
-  u64 own = 0;
-  bool is_whole = shard.shard.is_valid() && shard.origins.size() == shard.run.records.size();
-  for (const Origin& origin : shard.origins)
-    if (origin.item == shard.shard.item(own) && origin.item < shard.items)
-      ++own;
-    else if (own == 0 || origin.item != shard.shard.item(own - 1))
-      is_whole = false;
-  if (shard.run.partial)
-    throw Error(path.string(), fmt::format("shard {} was interrupted", shard.shard.name()),
-                "run it again");
-  if (!is_whole || shard.items == 0 || shard.shard.item(own) < shard.items)
-    throw Error(path.string(), "the file is damaged: it lacks some of its shard's kernels",
-                "run that shard again");
-  return shard;
+std::vector<ShardRun> read_shards(const std::vector<fs::path>& paths) {
+  std::vector<ShardRun> shards;
+  for (const fs::path& path : paths)
+    for (const fs::path& file : fs::is_directory(path) ? find_shards(path) : std::vector{path})
+      shards.push_back(read_shard(file));
+  if (shards.empty())
+    throw Error(paths.at(0).string(), "it holds no shard",
+                "`workbench run --shard I/N` writes one to its --results-dir");
+  return shards;
 }
 
 }  // namespace workbench::artifact

@@ -41,7 +41,8 @@ fs::path save_shard(const fs::path& folder, const ShardRun& shard);
 // The shards' files in a folder or, where it has none, in the folders below it. Sorted.
 std::vector<fs::path> find_shards(const fs::path& folder);
 
-// Throws an Error that names the file, also where it is an artifact of a whole run.
-ShardRun read_shard(const fs::path& path);
+// Those in these files and folders; at least one. Throws an Error that names a file which is
+// damaged, or is no shard, or whose run was interrupted.
+std::vector<ShardRun> read_shards(const std::vector<fs::path>& paths);
 
 }  // namespace workbench::artifact

@@ -18,9 +18,9 @@ Shard parse_shard(std::string_view text, std::string_view place) {
   };
   if (parts.size() == 2)
     if (const Shard shard{number(0), number(1)}; shard.is_valid()) return shard;
-  throw Error(place, fmt::format("'{}' is not a shard", text),
-              fmt::format("give I/N, as in 2/4: I counts from 1 to N, and N is at most {}",
-                          Shard::most));
+  throw Error(
+      place, fmt::format("'{}' is not a shard", text),
+      fmt::format("give I/N, as in 2/4: I counts from 1 to N, and N is at most {}", Shard::most));
 }
 
 void require_each_shard_once(std::span<const ShardAt> found) {

@@ -99,7 +99,8 @@ void cancel(const Job& job) {
   if (result.ok())
     say(stderr, "cancelled Slurm job {}\n", job.id);
   else
-    warn(fmt::format("Slurm job {} may still be running: {}", job.id, complaint("scancel", result)));
+    warn(
+        fmt::format("Slurm job {} may still be running: {}", job.id, complaint("scancel", result)));
 }
 
 bool has_ended(std::string_view state) {
@@ -135,7 +136,8 @@ void wait_for(const Job& job, std::vector<Task>& tasks) {
     if (contains(answer.err, "Invalid job id")) return;
     if (!answer.ok()) {
       if (now_s() - heard_s > longest_silence_s)
-        throw Error("Slurm job " + job.id, complaint("squeue", answer), "see whether `sinfo` works");
+        throw Error("Slurm job " + job.id, complaint("squeue", answer),
+                    "see whether `sinfo` works");
       status.show(fmt::format("job {}: squeue does not answer", job.id));
       continue;
     }
@@ -157,7 +159,8 @@ void read_exit_codes(std::vector<Task>& tasks) {
     while (task.state == "COMPLETED" && !fs::exists(exit_file(task)) &&
            now_s() - start_s < longest_lag_s)
       nap(1);
-    if (fs::exists(exit_file(task))) task.exit_code = parse_signed(trim(read_text(exit_file(task))));
+    if (fs::exists(exit_file(task)))
+      task.exit_code = parse_signed(trim(read_text(exit_file(task))));
   }
 }
 
@@ -168,6 +171,7 @@ std::vector<Task> run_array(const Array& array) {
     if (!find_program(program))
       throw Error("--slurm", fmt::format("{} is not on PATH", program),
                   "start this on a cluster's login node, or run each --shard I/N yourself");
+  const bool is_new = !fs::exists(array.folder);
   make_folder(array.folder);
   std::vector<Task> tasks;
   for (u32 index = 1; index <= array.count; ++index) {
@@ -178,7 +182,13 @@ std::vector<Task> run_array(const Array& array) {
   }
 
   const DeferInterrupts until_cancelled;
-  const Job job = submit(array);
+  Job job;
+  try {
+    job = submit(array);
+  } catch (const Error&) {
+    if (is_new) fs::remove(array.folder);
+    throw;
+  }
   try {
     say(stderr, "Slurm job {} has {}, with logs in {}\n", job.id, count_of(array.count, "task"),
         array.folder.string());

@@ -1,30 +1,23 @@
-#include "cli/merge.hpp"
-
 #include "artifact/write.hpp"
-#include "base/error.hpp"
 #include "cli/run_flags.hpp"
 #include "cli/shard_flags.hpp"
 #include "report/run_summary.hpp"
 #include "suite/shards.hpp"
 
 namespace workbench::cli {
+namespace {
 
 int merge_runs(const std::vector<fs::path>& paths, const std::string& results_folder,
                Format format) {
-  std::vector<artifact::ShardRun> shards;
-  for (const fs::path& path : paths)
-    for (const fs::path& file :
-         fs::is_directory(path) ? artifact::find_shards(path) : std::vector{path})
-      shards.push_back(artifact::read_shard(file));
-  if (shards.empty())
-    throw Error(paths.at(0).string(), "it holds no shard",
-                "`workbench run --shard I/N` writes one to its --results-dir");
+  std::vector<artifact::ShardRun> shards = artifact::read_shards(paths);
   const RunFlags flags{.results_folder = results_folder, .strict = shards[0].strict};
   suite::Result result = suite::merge_shards(std::move(shards));
   result.run.command = without_flags(result.run.command, {"--shard", "--results-dir"});
   artifact::check_results_folder(results_folder);
   return publish_run(result, flags, format, report::print_run);
 }
+
+}  // namespace
 
 int merge_command(CommandLine& line) {
   std::vector<std::string> paths;

@@ -7,7 +7,6 @@
 #include "base/terminal.hpp"
 #include "capture/comparison.hpp"
 #include "cli/kernel_flags.hpp"
-#include "cli/merge.hpp"
 #include "cli/shard_flags.hpp"
 #include "report/run_summary.hpp"
 #include "suite/shards.hpp"
@@ -112,8 +111,10 @@ int run_on_slurm(const CommandLine& line, const ShardFlags& shards, const RunFla
   const fs::path folder = fs::path(flags.results_folder) /
                           fmt::format("slurm_{}_{}", artifact::timestamp_now(), getpid());
   const auto has_shard = [](const fs::path& own) { return !artifact::find_shards(own).empty(); };
-  const int code = merge_runs(shards.run_on_slurm(line, {"--results-dir"}, folder, has_shard),
-                              flags.results_folder, format);
+  suite::Result result = suite::merge_shards(
+      artifact::read_shards(shards.run_on_slurm(line, {"--results-dir"}, folder, has_shard)));
+  result.run.command = without_flags(line.invocation(), {"--slurm", "--sbatch"});
+  const int code = publish_run(result, flags, format, report::print_run);
   std::error_code ignored;
   fs::remove_all(folder, ignored);
   return code;

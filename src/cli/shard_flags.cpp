@@ -24,12 +24,14 @@ std::string describe_failure(const slurm::Task& task) {
                                ? "ended as " + (task.state.empty() ? "unknown" : task.state)
                                : fmt::format("exited with {}", *task.exit_code);
   if (!fs::exists(task.log))
-    return text + (was_stopped ? " before it started"
-                               : " with no log; the nodes must see this folder under the same path");
+    return text + (was_stopped
+                       ? " before it started"
+                       : " with no log; the nodes must see this folder under the same path");
   const std::string log = log_of(task);
   const auto error = log.rfind("error: ");
   const std::string_view last = trim(log).substr(trim(log).rfind('\n') + 1);
-  const std::string_view words = error != log.npos ? trim(std::string_view(log).substr(error)) : last;
+  const std::string_view words =
+      error != log.npos ? trim(std::string_view(log).substr(error)) : last;
   return was_stopped || words.empty() ? text : fmt::format("{}: {}", text, words);
 }
 
@@ -104,8 +106,9 @@ std::vector<fs::path> ShardFlags::run_on_slurm(
   std::vector<u32> failed;
   for (const slurm::Task& task : tasks) {
     folders.push_back(task.folder);
-    const bool is_done = task.exit_code == exit_ok || task.exit_code == exit_failed ||
-                         (task.exit_code == exit_unchecked && has_result && has_result(task.folder));
+    const bool is_done =
+        task.exit_code == exit_ok || task.exit_code == exit_failed ||
+        (task.exit_code == exit_unchecked && has_result && has_result(task.folder));
     if (!is_done) failed.push_back(static_cast<u32>(folders.size()));
   }
   if (!failed.empty()) fail_tasks(tasks, failed, output_flags[0]);

@@ -277,7 +277,8 @@ void make_names_distinct(
         if (record->kernel != record->full_name) record->full_name.clear();
       }
   };
-  rename_repeats([](const auto& record, const auto&) { return record.source + ":" + record.kernel; });
+  rename_repeats(
+      [](const auto& record, const auto&) { return record.source + ":" + record.kernel; });
   rename_repeats([](const auto& record, const auto&) {
     return record.source + ":" + cubin::demangle(record.entry);
   });
