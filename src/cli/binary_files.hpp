@@ -7,10 +7,14 @@
 
 namespace workbench::cli {
 
-// Opens CUDA binaries, and captures as the cubins of their launches. It must outlive what it opens.
+class SourceFlags;
+
+// Opens CUDA binaries, and captures as the cubins of their launches. With `sources`, it builds
+// those too. It must outlive what it opens.
 class BinaryFiles {
  public:
-  explicit BinaryFiles(cubin::Selection selection) : selection_(std::move(selection)) {}
+  explicit BinaryFiles(cubin::Selection selection, SourceFlags* sources = nullptr)
+      : selection_(std::move(selection)), sources_(sources) {}
 
   // As one binary.
   sass::Binary open(const std::vector<std::string>& paths);
@@ -19,6 +23,7 @@ class BinaryFiles {
 
  private:
   cubin::Selection selection_;
+  SourceFlags* sources_;
   std::list<MappedFile> mapped_;
   std::vector<std::string> launched_;
   bool has_others_ = false;

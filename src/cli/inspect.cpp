@@ -8,6 +8,7 @@
 #include "base/unicode.hpp"
 #include "cli/command.hpp"
 #include "cli/problems.hpp"
+#include "cli/source_flags.hpp"
 #include "cubin/inventory.hpp"
 #include "cubin/scan.hpp"
 #include "report/cubin_details.hpp"
@@ -215,11 +216,14 @@ int inspect_command(CommandLine& line) {
   std::optional<std::string> arch, folder;
   std::string sort_key;
   bool list = false, res_usage = false, nv_info = false, sass = false;
-  line.option("file", "FILE", inspection.file, "A cubin, a fatbin, or a .so, .o, .a or executable")
-      .required();
+  std::vector<std::string> files;
+  SourceFlags sources;
+  line.option("file", "FILE", files,
+              "A cubin, fatbin, .so, .o, .a or executable; a source; a catalog kernel");
   line.option("--kernel", "PATTERN", inspection.selection.patterns,
               "Only kernels whose name holds this, or fits it with * and ?; may be repeated");
-  line.option("--arch", "sm_NN", arch, "Only this architecture");
+  line.option("--arch", "sm_NN", arch, "Only this architecture; a source is built for it");
+  sources.declare(line);
   line.option("--sort", "KEY", sort_key, "Order the kernels; figures go largest first")
       .choices(cubin::sort_keys());
   line.flag("--list", list, "List the cubins and PTX files inside");
@@ -231,6 +235,7 @@ int inspect_command(CommandLine& line) {
   line.examples(
       "Examples:\n"
       "  workbench inspect libcublas.so --arch sm_90 --kernel gemv --sort regs\n"
+      "  workbench inspect kernel.cu --sass\n"
       "  workbench inspect kernel.cubin --nv-info");
   inspection.format = line.parse();
   const int views = int{list || folder} + int{res_usage} + int{nv_info} + int{sass};
@@ -239,12 +244,23 @@ int inspect_command(CommandLine& line) {
   if (sass && inspection.format == Format::csv) line.fail("--sass prints a table or JSON");
   if (arch) inspection.selection.arch = parse_arch(*arch);
 
-  const MappedFile file(inspection.file);
-  cubin::Contents contents = cubin::find_images(file.reader());
-  inspection.is_lone_cubin = cubin::is_cubin(file.bytes());
-  inspection.problems = std::move(contents.problems);
-  inspection.images =
-      cubin::select_images(std::move(contents.images), inspection.selection, inspection.file);
+  sources.settle(line, files, inspection.selection.patterns);
+  if (files.size() > 1)
+    line.fail(fmt::format("it takes one file, so '{}' is one too many", files[1]));
+  inspection.file = files[0];
+
+  std::optional<MappedFile> file;
+  if (sources.builds(inspection.file)) {
+    sass::Binary built = sources.build(inspection.file, inspection.selection.arch);
+    inspection.is_lone_cubin = built.is_lone_cubin;
+    inspection.images = std::move(built.cubins);
+  } else {
+    cubin::Contents contents = cubin::find_images(file.emplace(inspection.file).reader());
+    inspection.is_lone_cubin = cubin::is_cubin(file->bytes());
+    inspection.problems = std::move(contents.problems);
+    inspection.images =
+        cubin::select_images(std::move(contents.images), inspection.selection, inspection.file);
+  }
 
   if (list || folder)
     show_images(inspection, folder);

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <limits>
 
 #include "base/terminal.hpp"
@@ -9,6 +8,7 @@
 #include "cli/binary_files.hpp"
 #include "cli/command.hpp"
 #include "cli/problems.hpp"
+#include "cli/source_flags.hpp"
 #include "report/kdiff.hpp"
 #include "suite/diff_sides.hpp"
 #include "workload/capture_index.hpp"
@@ -30,13 +30,6 @@ struct Request {
 
   bool uses_catalog() const { return files.empty() && !inline_ptx; }
 };
-
-bool is_source(const std::string& path) {
-  std::string extension = fs::path(path).extension();
-  std::ranges::transform(extension, extension.begin(),
-                         [](u8 letter) { return std::tolower(letter); });
-  return extension == ".ptx" || extension == ".cu" || extension == ".cuh" || extension == ".toml";
-}
 
 void declare(CommandLine& line, Request& request) {
   line.option("files", "FILE", request.files,
@@ -143,15 +136,6 @@ std::vector<workload::Manifest> read_sources(const Request& request) {
   return manifests;
 }
 
-// A captured launch brings its own cubin, unless a toolchain is named for its side.
-toolchain::Source source_of(const workload::Manifest& manifest, bool is_rebuilt) {
-  if (!manifest.recording || !is_rebuilt) return manifest.source;
-  if (!manifest.recorded_ptx)
-    throw Error(manifest.place, "the capture holds no PTX to build it from",
-                "compare it with another cubin or capture");
-  return *manifest.recorded_ptx;
-}
-
 suite::DiffSide make_side(const Request& request, toolchain::Source source, std::string entry,
                           std::string chain) {
   source.entry = std::move(entry);
@@ -175,8 +159,10 @@ int compare_sources(const Request& request) {
   suite::DiffBuildOptions build = request.build;
   build.min_sm = sources.back().min_sm;
   const auto sides = suite::build_diff_sides(
-      {make_side(request, source_of(old_side, request.compare.has_value()), entry, old_chain),
-       make_side(request, source_of(new_side, request.toolchain.has_value()), entry, new_chain)},
+      {make_side(request, suite::source_to_build(old_side, request.compare.has_value()), entry,
+                 old_chain),
+       make_side(request, suite::source_to_build(new_side, request.toolchain.has_value()), entry,
+                 new_chain)},
       build);
   for (const suite::BuiltSide& side : sides) {
     if (!side.borrowed.empty()) warn(fmt::format("{}: {}", side.title, side.borrowed));

@@ -17,14 +17,23 @@ struct Replacement {
 
 constexpr Replacement replacements[] = {
     {"wdep-audit hazard-scan forwarding-candidates",
-     "use `workbench check FILE`, which finds scoreboard hazards in a cubin"},
-    {"trace provenance why-fail",
+     "use `workbench check KERNEL`, which finds hazards in a catalog kernel, a source or a cubin"},
+    {"why-fail",
+     "use `workbench reduce KERNEL --toolchain openptxas -o small.ptx`, which shrinks the kernel "
+     "to the few instructions that go wrong"},
+    {"probe-loop",
+     "use `workbench hunt --toolchain openptxas --minutes 10 -o findings/`, which generates "
+     "kernels, checks them and reduces each that fails"},
+    {"export",
+     "use `workbench run --kernel NAME --compare ptxas --mode static --save-code DIR`, which "
+     "writes the source and each side's PTX and cubin"},
+    {"trace provenance",
      "use `workbench show --kernel NAME` for the first mismatch, and `workbench kdiff --kernel "
      "NAME` for the code"},
     {"gap-trends", "use `workbench history --kernel NAME`, or `workbench report -o report.html`"},
     {"heatmap", "use `workbench report -o report.html`, which has a heat map"},
-    {"export disasm search opcode-info field-info",
-     "use `workbench inspect FILE --sass`, or `workbench kdiff --kernel NAME --decode-ctrl`"},
+    {"disasm search opcode-info field-info",
+     "use `workbench inspect KERNEL --sass`, or `workbench kdiff --kernel NAME --decode-ctrl`"},
     {"pattern-mine auto-suggest pass-info",
      "use `workbench kdiff --kernel NAME`, which aligns the two compilers' code"},
     {"encode encode-fuzz",
@@ -44,10 +53,9 @@ constexpr std::string_view probe_advice =
     "use `workbench run FOLDER --toolchain openptxas --compare ptxas` on a folder of probes";
 
 std::string_view advice_for(std::string_view word) {
-  if (word.starts_with("probe-")) return probe_advice;
   for (const auto& [commands, advice] : replacements)
     if (std::ranges::count(split(commands, ' '), word) > 0) return advice;
-  return "";
+  return word.starts_with("probe-") ? probe_advice : "";
 }
 
 }  // namespace

@@ -171,13 +171,15 @@ int run_command(CommandLine& line) {
   BaselineFlags baseline;
   TraceFlags trace;
   ShardFlags shards;
-  std::string save_folder;
+  std::string save_folder, code_folder;
   kernel.declare(line);
   flags.declare(line);
   baseline.declare(line, kernel.call.given.baseline_arguments);
   trace.declare(line);
   line.option("--save", "DIR", save_folder,
               "Write each output as candidate.I.npy and baseline.I.npy");
+  line.option("--save-code", "DIR", code_folder,
+              "Write each side's PTX and cubin, and a catalog kernel's source and manifest");
   shards.declare(line);
   line.examples(
       "Examples:\n"
@@ -206,6 +208,7 @@ int run_command(CommandLine& line) {
   };
   settings.shard = shard.value_or(Shard{});
   settings.save_folder = own_part(save_folder);
+  settings.code_folder = own_part(code_folder);
   trace.apply_to(settings, line, format == Format::json ? stderr : stdout);
   if (manifests.size() == 1) {
     settings.baseline = baseline.choose(manifests[0], kernel, line);
@@ -217,9 +220,11 @@ int run_command(CommandLine& line) {
     kernel.call.apply_to(manifests, line);
   }
   if (!settings.runs() && !save_folder.empty())
-    line.fail("--mode static runs nothing, so there is nothing to save");
+    line.fail(
+        "--mode static runs nothing, so there is nothing to save; --save-code writes the code");
   artifact::check_results_folder(flags.results_folder);
   if (!save_folder.empty()) make_folder(save_folder);
+  if (!code_folder.empty()) make_folder(code_folder);
   if (shards.uses_slurm()) return run_on_slurm(line, shards, flags, format);
 
   const DeferInterrupts until_saved;

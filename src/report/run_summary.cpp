@@ -227,6 +227,13 @@ void print_totals(const Run& run) {
   }
   if (run.compare) say("code: {}\n", classes_text(tally));
   if (!calls.empty()) say("speed: {}\n", join(calls, ", "));
+
+  std::vector<std::string> renamed;
+  for (const Record& record : run.records)
+    if (record.extra["hidden_name_changed_code"].boolean()) renamed.push_back(title_of(record));
+  if (!renamed.empty())
+    say("hiding the entry's name changed OpenPTXas's code for {}\n",
+        printable(join(renamed, ", ")));
 }
 
 std::string describe_setup(const Run& run) {

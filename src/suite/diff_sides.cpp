@@ -41,7 +41,32 @@ void build_side(Source source, const toolchain::Toolchain& chain, Arch arch, dou
   }
 }
 
+Arch arch_for(const Source& source, const Toolchains& toolchains, const Settings& settings,
+              int min_sm) {
+  Devices without_gpu("emu");
+  const Arch arch = choose_arch(source, toolchains, settings, without_gpu);
+  return !settings.arch && arch.sm < min_sm ? Arch{min_sm} : arch;
+}
+
 }  // namespace
+
+Source source_to_build(const workload::Manifest& manifest, bool is_rebuilt) {
+  if (!manifest.recording || !is_rebuilt) return manifest.source;
+  if (!manifest.recorded_ptx)
+    throw Error(manifest.place, "the capture holds no PTX to build it from",
+                "name no toolchain for it, and its own cubin is used");
+  return *manifest.recorded_ptx;
+}
+
+BuiltSide build_alone(const DiffSide& side, const DiffBuildOptions& options) {
+  const Settings settings{.toolchain = side.toolchain, .arch = options.arch};
+  const Toolchains toolchains(settings);
+  BuiltSide built{.title = title_of(side.source, *toolchains.candidate, false)};
+  build_side(side.source, *toolchains.candidate,
+             arch_for(side.source, toolchains, settings, options.min_sm), settings.build_timeout_s,
+             built);
+  return built;
+}
 
 std::array<BuiltSide, 2> build_diff_sides(const std::array<DiffSide, 2>& sides,
                                           const DiffBuildOptions& options) {
@@ -50,9 +75,7 @@ std::array<BuiltSide, 2> build_diff_sides(const std::array<DiffSide, 2>& sides,
   settings.baseline.source = sides[0].source;
   const Toolchains toolchains(settings);
   const std::array chains{toolchains.baseline, toolchains.candidate};
-  Devices without_gpu("emu");
-  Arch arch = choose_arch(sides[1].source, toolchains, settings, without_gpu);
-  if (!options.arch && arch.sm < options.min_sm) arch = {options.min_sm};
+  const Arch arch = arch_for(sides[1].source, toolchains, settings, options.min_sm);
   const bool names_source = sides[0].source.name != sides[1].source.name;
 
   std::array<BuiltSide, 2> built;

@@ -6,9 +6,10 @@
 #include <vector>
 
 #include "sass/binary.hpp"
-#include "toolchain/toolchain.hpp"
+#include "workload/manifest.hpp"
 
-// Builds the two sides of a kdiff. Nothing runs, so no device has a say in the architecture.
+// Builds code that is only to be read, such as the two sides of a kdiff. Nothing runs, so no device
+// has a say in the architecture.
 namespace workbench::suite {
 
 struct DiffSide {
@@ -27,6 +28,11 @@ struct DiffBuildOptions {
   std::optional<Arch> arch;
   int min_sm = 0;  // as in a manifest
 };
+
+// A captured launch brings its own cubin, unless it `is_rebuilt`.
+toolchain::Source source_to_build(const workload::Manifest& manifest, bool is_rebuilt);
+
+BuiltSide build_alone(const DiffSide& side, const DiffBuildOptions& options);
 
 // The old side comes first. The architecture is the one that a run without a GPU would choose.
 std::array<BuiltSide, 2> build_diff_sides(const std::array<DiffSide, 2>& sides,

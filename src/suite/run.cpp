@@ -12,7 +12,9 @@
 #include "sass/disassembly.hpp"
 #include "suite/captured.hpp"
 #include "suite/check.hpp"
+#include "suite/hidden_names.hpp"
 #include "suite/plan.hpp"
+#include "suite/saved_code.hpp"
 #include "toolchain/stack.hpp"
 
 namespace workbench::suite {
@@ -134,7 +136,9 @@ Result run_kernels(const std::vector<workload::Manifest>& manifests, const Setti
   std::vector<Waiting> waiting(jobs.size(), Waiting(std::in_place));
   for (std::size_t i = 0; i < jobs.size(); ++i)
     if (!jobs[i].candidate) waiting[i].reset();
+  if (!settings.code_folder.empty()) save_code(jobs, settings.code_folder, manifests.size() == 1);
   try {
+    mark_hidden_names(jobs);
     try {
       check_single_arguments(jobs);
     } catch (const Error&) {

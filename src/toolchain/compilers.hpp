@@ -15,7 +15,7 @@ Step ptxas_step(const fs::path& program, const Words& flags);
 Step nvcc_step(const fs::path& program, const Words& flags, Until until);
 Step nvrtc_step(const Words& flags, Until until);
 Step clang_step(const fs::path& program, const Words& flags);
-Step openptxas_step();
+Step openptxas_step(bool keeps_name = false);
 Step opencuda_step();
 Step custom_step(const CustomToolchain& definition, const Words& flags);
 

@@ -98,12 +98,14 @@ PythonCompiler python_compiler(const StackPart& part, std::string_view settings_
 
 }  // namespace
 
-Step openptxas_step() {
+Step openptxas_step(bool keeps_name) {
   auto [step, pool] = python_compiler(openptxas_part, "OPENPTXAS_");
   step.takes_ptx = step.makes_cubin = step.one_kernel_a_cubin = true;
   step.only_target = Arch{120};
-  step.compile = [workers = pool](const Source& source, Arch /*arch*/, double timeout_s) {
-    return workers->ask({source.content, source.entry}, timeout_s);
+  if (keeps_name) step.flags.emplace_back(keep_name_flag);
+  step.compile = [workers = pool, flags = join(step.flags, " ")](const Source& source,
+                                                                 Arch /*arch*/, double timeout_s) {
+    return workers->ask({source.content, source.entry, flags}, timeout_s);
   };
   return step;
 }

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "toolchain/compilers.hpp"
 #include "toolchain/gencode.hpp"
+#include "toolchain/stack.hpp"
 
 namespace workbench::toolchain {
 namespace {
@@ -58,9 +59,13 @@ Step named_step(const std::string& name, const Words& flags, Until until, const 
   if (name == "nvcc") return nvcc_step(require_cuda_tool(name), flags, until);
   if (name == "nvrtc") return nvrtc_step(flags, until);
   if (name == "clang") return clang_step(require_clang(), flags);
+  if (name == "openptxas" && flags == Words{std::string(keep_name_flag)})
+    return openptxas_step(true);
   if (name == "openptxas" || name == "opencuda") {
     if (!flags.empty())
-      throw Error(place_of(name), fmt::format("it takes no flags, and got '{}'", flags.front()),
+      throw Error(place_of(name),
+                  fmt::format("it takes no flags{}, and got '{}'",
+                              name == "openptxas" ? " but --keep-name" : "", join(flags, " ")),
                   "leave them out, or define a command of your own in workbench.toml");
     return name == "openptxas" ? openptxas_step() : opencuda_step();
   }

@@ -36,4 +36,7 @@ std::string commit_of(const fs::path& checkout);
 // For an artifact: each part's name and commit, or "(missing)".
 Json stack_commits();
 
+// With this flag, OpenPTXas is told each kernel's name.
+inline constexpr std::string_view keep_name_flag = "--keep-name";
+
 }  // namespace workbench::toolchain

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <map>
 
-#include "base/embedded.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 
@@ -79,6 +78,15 @@ std::vector<Manifest> catalog_suite(std::string_view name) {
   for (const auto& suite : catalog_suites()) names.push_back(suite.name);
   throw Error("--suite", fmt::format("unknown suite '{}'", name),
               did_you_mean(name, names) + "`workbench list` shows them all");
+}
+
+std::vector<EmbeddedFile> catalog_files_of(const Manifest& manifest) {
+  if (!manifest.source.path.empty()) return {};
+  const fs::path stem = fs::path(manifest.source.name).replace_extension();
+  std::vector<EmbeddedFile> files;
+  for (const auto& file : catalog_files())
+    if ((fs::path(root) / file.name).replace_extension() == stem) files.push_back(file);
+  return files;
 }
 
 }  // namespace workbench::workload

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "base/embedded.hpp"
 #include "workload/manifest.hpp"
 
 // The kernels in kernels/, which are part of the binary.
@@ -23,5 +24,8 @@ std::vector<Suite> catalog_suites();
 // By its name or an alias. These throw an Error that suggests the nearest name.
 Manifest catalog_kernel(std::string_view name);
 std::vector<Manifest> catalog_suite(std::string_view name);
+
+// A catalog kernel's source and manifest. Nothing for another kernel.
+std::vector<EmbeddedFile> catalog_files_of(const Manifest& manifest);
 
 }  // namespace workbench::workload

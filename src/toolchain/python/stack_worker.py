@@ -42,7 +42,7 @@ class Product:
         return [b"", error, b"", self.cubin, borrowed, duration, b"1" * self.error_repeats]
 
 
-Compiler = Callable[[str, str], Product]
+Compiler = Callable[..., Product]
 
 
 class ContentLoader(importlib.machinery.SourceFileLoader):
@@ -92,8 +92,8 @@ class OpenPtxas:
     """Does what OpenPTXas's command line does, and watches for code that is not its own work.
 
     It has three short cuts. It can run ptxas and return that cubin: no program may be started.
-    It pastes stored code for certain entry names: it never sees the name. It pastes stored code
-    for certain shapes of kernel: the product is labelled.
+    It pastes stored code for certain entry names: it sees the name only with --keep-name. It
+    pastes stored code for certain shapes of kernel: the product is labelled.
     """
 
     def __init__(self) -> None:
@@ -127,13 +127,13 @@ class OpenPtxas:
 
         selector._nop = watched_nop
 
-    def __call__(self, ptx: str, entry: str) -> Product:
+    def __call__(self, ptx: str, entry: str, flags: str) -> Product:
         self.remarks.clear()
         module = self.rotate.run(self.parser.parse(ptx))[0]
         kernels = [each for each in module.functions if each.is_kernel and each.name == entry]
         if not kernels:
             return Product(error=f"its parser found no kernel '{entry}'", error_repeats=True)
-        disguise = "?" * len(entry)
+        disguise = entry if flags == "--keep-name" else "?" * len(entry)
         kernels[-1].name = disguise
         cubin = restore_name(self.pipeline.compile_function(kernels[-1]), disguise, entry)
         return Product(cubin=cubin, borrowed=self.remarks[0] if self.remarks else "")

@@ -20,6 +20,9 @@ def compile_function(kernel):
     with contextlib.suppress(OSError):
         subprocess.run(["true"], check=False)
         raise AssertionError("it started a program")
+    stored = HERE.parent / f"tools/template_engine/generated/{kernel.name}.cubin"
+    if stored.exists():
+        return stored.read_bytes()
     if "// template" in kernel.text:
         (HERE.parent / "tools/template_engine/generated/atom.json").read_text()
     if "// unknown" in kernel.text:
