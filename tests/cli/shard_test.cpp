@@ -34,8 +34,8 @@ Words mixed_run() {
 std::string lasting_part(const Outcome& outcome) {
   std::string kept;
   for (const auto line : split_lines(outcome.out))
-    if (!contains(line, "\"timestamp\"") && !contains(line, "_ms\"") &&
-        !contains(line, "\"cached\""))
+    if (!contains(line, "\"timestamp\"") && !contains(line, "\"node\"") &&
+        !contains(line, "_ms\"") && !contains(line, "\"cached\""))
       kept += std::string(line) + "\n";
   return kept;
 }
@@ -97,7 +97,7 @@ TEST(Merge, RefusesWhatIsNotOneWholeRun) {
 
   const fs::path first = fs::directory_iterator("parts/1")->path();
   std::string text = read_text(first);
-  replace_all(text, "\"partial\": false", "\"partial\": true");
+  text.replace(text.find("false", text.find("\"partial\"")), 5, "true");
   write_file(first, text);
   EXPECT_CONTAINS(refusal_of({"merge", "parts"}), "shard 1/3 was interrupted");
   EXPECT_FALSE(fs::exists("results"));

@@ -7,7 +7,8 @@ using Words = std::vector<std::string>;
 
 std::string ptx_with(const Words& entries) {
   std::string text = ".version 8.0\n.target sm_90\n.address_size 64\n";
-  for (const std::string& entry : entries) text += ".visible .entry " + entry + "() { ret; }\n";
+  for (const std::string& entry : entries)
+    text += ".visible .entry " + entry + "(.param .u64 p, .param .u32 n) { ret; }\n";
   return text;
 }
 
@@ -87,9 +88,7 @@ TEST(Sources, CheckTakesThemBesideBinaries) {
 // `stack` has OpenPTXas, which builds only the second of the two kernels in another way by its
 // name.
 void expect_only_second_marked(const std::string& stack, const std::string& second) {
-  std::string text = ptx_with({"plain", second});
-  replace_all(text, "()", "(.param .u64 p, .param .u32 n)");
-  write_file("k.ptx", text);
+  write_file("k.ptx", ptx_with({"plain", second}));
   const auto run = [&](const std::string& toolchain, const std::string& format) {
     return run_workbench(
         {"run", "k.ptx", "--toolchain", toolchain, "--mode", "static", "--format", format},
