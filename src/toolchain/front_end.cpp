@@ -35,7 +35,7 @@ Product DefaultFrontEnd::compile(const Source& source, Arch arch, double timeout
   const auto has_nvcc = [&] { return nvcc_ && !lacks_host_compiler(*nvcc_); };
   if (nvrtc_ && (source.path.empty() || !has_nvcc())) {
     Product product = run_step(*nvrtc_, source, arch, timeout_s);
-    if (product.error.empty() || product.timed_out) return product;
+    if (product.error.empty() || product.failure == Failure::hung) return product;
     if (!has_nvcc()) return with_advice(std::move(product));
   }
   return run_step(*nvcc_, source, arch, timeout_s);

@@ -72,6 +72,7 @@ Product compile_and_check(const Step& step, const Source& source, Arch arch, dou
     product.could_not_run = true;
   }
   product.has_no_kernel = fault == no_kernel;
+  if (!fault.empty() && !product.has_no_kernel) product.failure = Failure::crashed;
   if (product.has_no_kernel && contains(source.content, "template"))
     product.error += ": name a template's instance, as in --entry 'kernel<float>'";
   return product;
@@ -93,7 +94,7 @@ bool hides_headers(const std::string& word) {
 
 // All that decides a product but the content of its headers.
 std::optional<std::string> cache_key(const Step& step, const Source& source, Arch arch) {
-  if (step.identity.empty()) return std::nullopt;
+  if (step.identity.empty() || !source.is_cached) return std::nullopt;
   Hasher key;
   if (step.dry_run.valid()) {
     if (step.dry_run.get().words.empty()) return std::nullopt;
@@ -166,14 +167,41 @@ Product make_once(const std::string& key, const std::function<Product()>& make) 
   return product.get();
 }
 
+bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts) {
+  return std::ranges::any_of(parts, [&](std::string_view part) { return contains(text, part); });
+}
+
 // We send SIGKILL only after a time-out. Else it is the system, out of memory.
 bool was_prevented(const ProcessResult& process) {
-  constexpr std::array complaints = {"error while loading shared libraries",
-                                     "File size limit exceeded", "virtual memory exhausted",
-                                     "Cannot allocate memory", "Memory allocation failure"};
   return (process.signal == SIGKILL && !process.timed_out) || process.signal == SIGXFSZ ||
-         std::ranges::any_of(complaints,
-                             [&](const char* text) { return contains(process.err, text); });
+         contains_any(process.err, {"error while loading shared libraries",
+                                    "File size limit exceeded", "virtual memory exhausted",
+                                    "Cannot allocate memory", "Memory allocation failure"});
+}
+
+// The first line after a traceback's frames, which are indented.
+std::optional<std::string_view> python_exception_in(std::string_view output) {
+  const auto start = output.rfind("Traceback (most recent call last):");
+  if (start == std::string_view::npos) return std::nullopt;
+  const auto lines = split_lines(output.substr(start));
+  const auto line = std::find_if(lines.begin() + 1, lines.end(),
+                                 [](std::string_view text) { return !text.starts_with(' '); });
+  return line != lines.end() ? *line : "";
+}
+
+Failure kind_of_failure(const ProcessResult& process) {
+  if (process.timed_out) return Failure::hung;
+  // A shell or a driver passes on its child's signal as an exit code, or in words.
+  constexpr int signal_base = 128;
+  constexpr std::array fatal_signals = {SIGILL, SIGABRT, SIGBUS, SIGFPE, SIGSEGV};
+  if (process.signal != 0 ||
+      std::ranges::count(fatal_signals, process.exit_code - signal_base) > 0 ||
+      contains_any(process.err,
+                   {"nternal compiler error", "Internal Compiler Error", "Internal error",
+                    "died due to signal", "PLEASE submit a bug report"}))
+    return Failure::crashed;
+  const auto exception = python_exception_in(process.err);
+  return exception && !is_python_refusal(*exception) ? Failure::crashed : Failure::rejected;
 }
 
 DryRun read_dry_run(const Words& command, std::string_view prefix) {
@@ -229,12 +257,13 @@ std::shared_future<DryRun> ask_for_dry_run(Words command, std::string_view prefi
 Bytes pack_product(const Product& product) {
   return pack_words({product.stage, product.error, product.ptx, product.cubin, product.borrowed,
                      fmt::format("{}", product.duration_ms), product.error_repeats ? "1" : "",
-                     product.has_no_kernel ? "1" : ""});
+                     product.has_no_kernel ? "1" : "",
+                     product.failure == Failure::crashed ? "1" : ""});
 }
 
 Product unpack_product(ByteSpan packed) {
   Words fields = unpack_words(packed);
-  fields.resize(8);
+  fields.resize(9);
   return {.stage = std::move(fields[0]),
           .error = std::move(fields[1]),
           .ptx = std::move(fields[2]),
@@ -242,7 +271,8 @@ Product unpack_product(ByteSpan packed) {
           .borrowed = std::move(fields[4]),
           .duration_ms = parse_double(fields[5]).value_or(0),
           .error_repeats = !fields[6].empty(),
-          .has_no_kernel = !fields[7].empty()};
+          .has_no_kernel = !fields[7].empty(),
+          .failure = fields[8].empty() ? Failure::rejected : Failure::crashed};
 }
 
 Bytes pack_words(const Words& words) {
@@ -288,13 +318,20 @@ std::string excerpt(std::string_view output) {
   return join(shown, "\n");
 }
 
+bool is_python_refusal(std::string_view exception) {
+  return contains_any(exception.substr(0, exception.find(':')),
+                      {"Syntax", "Parse", "Lex", "NotImplemented", "ISelError", "SystemExit"}) ||
+         contains_any(exception, {"nsupported", "not supported", "nimplemented", "not implemented",
+                                  "Unknown type"});
+}
+
 Product failure_of(std::string_view stage, const ProcessResult& process) {
   const std::string message = excerpt(trim(process.err).empty() ? process.out : process.err);
   return {.stage = std::string(stage),
           .error = fmt::format("{} {}{}{}", stage, process.ending(), message.empty() ? "" : ": ",
                                message),
           .duration_ms = process.elapsed_s * 1000,
-          .timed_out = process.timed_out,
+          .failure = kind_of_failure(process),
           .could_not_run = was_prevented(process)};
 }
 

@@ -19,8 +19,8 @@ struct Product {
   double duration_ms = 0;
   bool error_repeats = false;  // the failure follows from the input alone, so it can be cached
   bool has_no_kernel = false;  // as in Build
-  bool timed_out = false;
-  bool could_not_run = false;  // as in Build
+  Failure failure = Failure::rejected;  // where there is an error
+  bool could_not_run = false;           // as in Build
   bool cached = false;
   // What the compiler says it read besides CUDA source. Without this, such a product is not cached.
   std::optional<Words> headers;
@@ -70,6 +70,9 @@ std::string excerpt(std::string_view output);
 
 // For Step::dry_run. `prefix` starts each line of the answer that is a command or a setting.
 std::shared_future<DryRun> ask_for_dry_run(Words command, std::string_view prefix);
+
+// Whether a Python exception, as "Type: message", is a compiler's way to turn a source down.
+bool is_python_refusal(std::string_view exception);
 
 // A failed product that quotes the program.
 Product failure_of(std::string_view stage, const ProcessResult& process);

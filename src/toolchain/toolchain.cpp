@@ -24,6 +24,7 @@ void add_stage(Build& build, const Product& product) {
   build.stages.push_back({product.stage, product.error.empty(), product.duration_ms});
   build.compile_ms += product.duration_ms;
   build.error = product.error;
+  build.failure = build.ok() || product.could_not_run ? Failure::none : product.failure;
   build.has_no_kernel = product.has_no_kernel;
   build.could_not_run = product.could_not_run;
   if (build.borrowed.empty()) build.borrowed = product.borrowed;
@@ -48,6 +49,7 @@ Build pass_through(const Source& source, Arch arch) {
     build.error = fmt::format("{} holds no kernel", source.name);
   else
     build.cubin.assign(source.content.begin(), source.content.end());
+  if (!build.ok()) build.failure = Failure::rejected;
   build.ptx = source.ptx_of_cubin;
   build.has_no_kernel = own.sm == arch.sm && build.entries.empty();
   return build;
@@ -95,6 +97,8 @@ class Chain final : public Toolchain {
     return steps_.back().only_target ? steps_.back().only_target : steps_.front().only_target;
   }
 
+  bool one_kernel_a_cubin() const override { return steps_.back().one_kernel_a_cubin; }
+
   std::string cuda_release() const override { return steps_.back().cuda_release; }
 
   Variables variables() const override {
@@ -107,10 +111,11 @@ class Chain final : public Toolchain {
   Build build(const Source& source, Arch arch, double timeout_s) const override {
     if (source.kind == Source::Kind::cubin) return pass_through(source, arch);
     if (const auto only = only_target(); only && only->sm != arch.sm)
-      return {.error =
-                  fmt::format("{} builds only for {}, not {}", name_, only->name(), arch.name())};
+      return {
+          .error = fmt::format("{} builds only for {}, not {}", name_, only->name(), arch.name()),
+          .failure = Failure::rejected};
     if (source.line_info != LineInfo::none && !gives_lines(source))
-      return {.error = name_ + " writes no line information"};
+      return {.error = name_ + " writes no line information", .failure = Failure::rejected};
 
     try {
       if (source.kind == Source::Kind::ptx) return assemble({}, source, arch, timeout_s);
@@ -136,7 +141,7 @@ class Chain final : public Toolchain {
       return steps_.front().takes_cuda ? run_step(steps_.front(), source, arch, timeout_s)
                                        : front_end().compile(source, arch, timeout_s);
     };
-    if (!steps_.back().one_kernel_a_cubin) return make();
+    if (!one_kernel_a_cubin() || !source.is_cached) return make();
     const Bytes key = pack_words({source.name, source.content, arch.name(),
                                   join(source.defines, "\n"), join(source.include_folders, "\n")});
     std::unique_lock lock(mutex_);
@@ -156,6 +161,7 @@ class Chain final : public Toolchain {
     if (!build.ok() || is_whole) return build;
     Source ptx{.name = "the PTX of " + source.name, .content = build.ptx, .entry = source.entry};
     ptx.line_info = source.line_info;
+    ptx.is_cached = source.is_cached;
     return assemble(std::move(build), std::move(ptx), arch, timeout_s);
   }
 

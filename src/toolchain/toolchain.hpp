@@ -30,6 +30,7 @@ struct Source {
   std::string entry;
   LineInfo line_info = LineInfo::none;
   std::string ptx_of_cubin;  // where that is known
+  bool is_cached = true;     // else its builds neither read nor write the cache
 };
 
 // Reads a .ptx, .cu, .cuh or .cubin file. Throws an Error where it is missing, empty or of another
@@ -48,10 +49,19 @@ struct Stage {
   double duration_ms = 0;
 };
 
+// What the compiler did, where it made nothing.
+enum class Failure {
+  none,      // it succeeded, or could not run
+  rejected,  // it found an error in the source, or a feature that it lacks
+  crashed,   // a signal, an internal error, or output that is no cubin of the source
+  hung,
+};
+
 struct Build {
   // Empty on success, when `cubin` is valid, is for the architecture and holds a kernel. Else it
   // names the stage that failed, with the compiler's own message.
   std::string error;
+  Failure failure = Failure::none;
   bool has_no_kernel = false;  // the error is only that: the source itself was accepted
   bool could_not_run = false;  // the error is the machine's, and says nothing of the source
   Bytes cubin;
@@ -74,6 +84,8 @@ class Toolchain {
   virtual std::string name() const = 0;     // as the user wrote it: "ptxas -O0"
   virtual std::string version() const = 0;  // "13.0.88", or a commit
   virtual std::optional<Arch> only_target() const = 0;
+  // Whether a cubin holds only the kernel that Source::entry names.
+  virtual bool one_kernel_a_cubin() const = 0;
   // The release of CUDA whose assembler makes its cubins, such as "13.0.88"; else empty.
   virtual std::string cuda_release() const = 0;
   // Those that are set, and shape what it has built so far.

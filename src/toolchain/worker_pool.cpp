@@ -27,6 +27,7 @@ Product WorkerPool::ask(const Words& request, double timeout_s) {
   }
   Product product = unpack_product(*answer);
   product.stage = stage_;
+  if (is_python_refusal(product.error)) product.failure = Failure::rejected;
   if (!product.error.empty()) product.error = stage_ + " failed: " + excerpt(product.error);
   const std::lock_guard lock(mutex_);
   idle_.push_back(std::move(worker));

@@ -58,6 +58,42 @@ TEST(Config, AFrontEndIsNeverCachedSinceItDoesNotSayWhatItRead) {
   EXPECT_EQ(read_text("calls"), "run\nrun\n");
 }
 
+TEST(Config, AFailureIsARejectionACrashOrAHang) {
+  const auto traceback = [](const std::string& exception) {
+    return "printf 'Traceback (most recent call last):\\n  File\\n" + exception + "' >&2; exit 1";
+  };
+  const std::pair<std::string, Failure> cases[] = {
+      {"echo 'error: no such instruction' >&2; exit 255", Failure::rejected},
+      {traceback("SyntaxError: line 3"), Failure::rejected},
+      {traceback("ValueError: unsupported op"), Failure::rejected},
+      {traceback("KeyError: 7"), Failure::crashed},
+      {"echo 'fatal : (C7907) Internal compiler error.' >&2; exit 255", Failure::crashed},
+      {"kill -SEGV $$", Failure::crashed},
+      {"exit 139", Failure::crashed},
+      {"exit 0", Failure::crashed},
+      {"kill -KILL $$", Failure::none},
+      {"sleep 600", Failure::hung}};
+  for (const auto& [script, failure] : cases) {
+    write_program("mine", "#!/bin/sh\n" + script + "\n");
+    const double timeout_s = failure == Failure::hung ? 0.05 : 300;
+    EXPECT_EQ(make_toolchain("./mine")->build(ptx_file(), sm_90, timeout_s).failure, failure)
+        << script;
+  }
+}
+
+TEST(Config, ASourceCanKeepOutOfTheCache) {
+  const Variable cache("WORKBENCH_CACHE_DIR", "cache");
+  Source source = ptx_file();
+  const auto comes_from_cache = [&](bool is_cached) {
+    source.is_cached = is_cached;
+    return build_with("ptxas", source).cached;
+  };
+  EXPECT_FALSE(comes_from_cache(false));
+  EXPECT_FALSE(comes_from_cache(true));
+  EXPECT_FALSE(comes_from_cache(false));
+  EXPECT_TRUE(comes_from_cache(true));
+}
+
 TEST(Config, MistakesNameTheLine) {
   const std::string table = "[toolchains.mine]\n", command = "command = 'sh {input} {output}'\n";
   const std::pair<std::string, const char*> cases[] = {

@@ -67,6 +67,18 @@ TEST_F(StandInStack, OneProcessServesUntilItHangsOrCrashes) {
   EXPECT_NE(error("// process 3"), process);
 }
 
+TEST_F(StandInStack, AnExceptionIsACrashUnlessItRefusesTheSource) {
+  const auto assembler = make_toolchain("openptxas");
+  EXPECT_TRUE(assembler->one_kernel_a_cubin());
+  for (const bool cached : {false, true}) {
+    const Build refused = assembler->build(source_of("plain", "// refuse"), sm_120, 300);
+    const Build raised = assembler->build(source_of("plain", "// process"), sm_120, 300);
+    EXPECT_EQ(refused.failure, Failure::rejected);
+    EXPECT_EQ(raised.failure, Failure::crashed);
+    EXPECT_EQ(raised.cached, cached);
+  }
+}
+
 TEST_F(StandInStack, AnEditOfTheSameSizeAndTimeTakesEffect) {
   teach("plain");
   EXPECT_EQ(build_with("openptxas", source_of("plain"), sm_120).error, "");

@@ -35,11 +35,13 @@ class Product:
     borrowed: str = ""
     duration_ms: float = 0
     error_repeats: bool = False
+    raised: bool = False
 
     def fields(self) -> list[bytes]:
         error, borrowed = (text.encode(errors="replace") for text in (self.error, self.borrowed))
         duration = repr(self.duration_ms).encode()
-        return [b"", error, b"", self.cubin, borrowed, duration, b"1" * self.error_repeats]
+        marks = [b"1" * self.error_repeats, b"", b"1" * self.raised]
+        return [b"", error, b"", self.cubin, borrowed, duration, *marks]
 
 
 Compiler = Callable[..., Product]
@@ -163,7 +165,7 @@ def answer(compiler: Compiler, request: list[bytes]) -> Product:
             product = compiler(*(field.decode(errors="replace") for field in request))
     except (Exception, SystemExit) as error:
         is_accident = isinstance(error, (OSError, MemoryError, ImportError))
-        product = Product(error=describe(error), error_repeats=not is_accident)
+        product = Product(error=describe(error), error_repeats=not is_accident, raised=True)
     product.duration_ms = (time.perf_counter() - start) * 1000
     return product
 
