@@ -102,6 +102,7 @@ artifact::Run start_run(const Toolchains& toolchains, const Settings& settings) 
   run.toolchain = describe(*toolchains.candidate);
   if (toolchains.baseline) run.compare = describe(*toolchains.baseline);
   run.commits = toolchain::stack_commits();
+  for (const auto& [part, commit] : toolchains.candidate->commits()) run.commits.set(part, commit);
   return run;
 }
 

@@ -91,6 +91,7 @@ PythonCompiler python_compiler(const StackPart& part, std::string_view settings_
   return {{.name = name,
            .version = commit_of(checkout),
            .location = checkout,
+           .is_of_stack = true,
            .identity = identity.hex(),
            .variables = variables},
           std::make_shared<WorkerPool>(name, command)};

@@ -41,6 +41,7 @@ struct Step {
   bool makes_cubin = false;  // else PTX
   bool one_kernel_a_cubin = false;
   bool gives_lines = false;  // whether it heeds Source::line_info
+  bool is_of_stack = false;  // then `version` is a commit
   std::optional<Arch> only_target;
   // A hash of the compiler's own files and settings. Empty where we cannot know them all, and
   // then nothing is cached.

@@ -108,6 +108,13 @@ class Chain final : public Toolchain {
     return all;
   }
 
+  std::map<std::string, std::string> commits() const override {
+    std::map<std::string, std::string> found;
+    for (const auto& step : steps_)
+      if (step.is_of_stack) found[step.name] = step.version;
+    return found;
+  }
+
   Build build(const Source& source, Arch arch, double timeout_s) const override {
     if (source.kind == Source::Kind::cubin) return pass_through(source, arch);
     if (const auto only = only_target(); only && only->sm != arch.sm)

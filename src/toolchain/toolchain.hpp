@@ -19,7 +19,7 @@ enum class LineInfo {
 };
 
 struct Source {
-  enum class Kind { ptx, cuda, cubin };
+  enum class Kind { ptx, cuda, cubin, other };  // the last is for a toolchain of workbench.toml
 
   Kind kind = Kind::ptx;
   std::string name;     // for messages: the path as the user gave it, or the catalog's
@@ -33,8 +33,7 @@ struct Source {
   bool is_cached = true;     // else its builds neither read nor write the cache
 };
 
-// Reads a .ptx, .cu, .cuh or .cubin file. Throws an Error where it is missing, empty or of another
-// kind.
+// Throws an Error where the file is missing, empty or of a kind that no toolchain takes.
 Source read_source(const fs::path& path);
 
 // The architecture that the source itself settles: a cubin's own, or a PTX file's a or f target.
@@ -90,6 +89,8 @@ class Toolchain {
   virtual std::string cuda_release() const = 0;
   // Those that are set, and shape what it has built so far.
   virtual Variables variables() const = 0;
+  // The commit of each part of the stack that it runs, by the part's name.
+  virtual std::map<std::string, std::string> commits() const = 0;
   // A failure is a result, not an exception. A cubin passes through. Any thread may call it.
   virtual Build build(const Source& source, Arch arch, double timeout_s) const = 0;
 };
