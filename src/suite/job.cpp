@@ -70,6 +70,8 @@ void add_baseline(Job& job, const Compilation& baseline, const Settings& setting
         fmt::format("no single kernel in {} has this name; choose one with --baseline-entry",
                     baseline.source->name);
   if (job.baseline) record.baseline = measure(*job.baseline);
+  if (const std::string& note = baseline.module->build.note; !note.empty())
+    record.notes.push_back("for the baseline, " + note);
   if (settings.baseline.source) record.baseline_source = baseline.source->name;
 }
 
@@ -146,6 +148,7 @@ std::vector<Job> jobs_of(const Manifest& manifest, const Compilation& candidate,
       record_decision(verify::decide({verify::Kind::build, error}), record);
       candidate.locate_build_error(*record.finding, *module);
     }
+    if (!module->build.note.empty()) record.notes.push_back(module->build.note);
     record.extra.set("stages", describe_stages(module->build));
     if (baseline != nullptr && !baseline->module)
       record.baseline_error = no_ptx;

@@ -101,7 +101,7 @@ std::string without_debug_labels(std::string_view text) {
   return print(module);
 }
 
-Product run_clang(const Clang& clang, const Words& flags, const Source& source, Arch arch,
+Product run_clang(const Clang& clang, const Options& options, const Source& source, Arch arch,
                   double timeout_s) {
   const Scratch scratch(source);
   Words words = {clang.program,
@@ -117,13 +117,15 @@ Product run_clang(const Clang& clang, const Words& flags, const Source& source, 
     words.emplace_back("-D__noinline__=__attribute__((noinline))");
   if (!scratch.source_folder().empty()) words.push_back("-iquote" + scratch.source_folder());
   for (const Words& more :
-       {flags_for_newer_toolkits(clang, scratch), scratch.include_flags(), flags})
+       {flags_for_newer_toolkits(clang, scratch), scratch.include_flags(), options.flags})
     words.insert(words.end(), more.begin(), more.end());
   if (source.line_info != LineInfo::none) words.emplace_back("-gline-directives-only");
   if (source.line_info == LineInfo::calls) words.emplace_back("-gno-inline-line-tables");
   words.insert(words.end(),
                {"-MD", "-MF", scratch.dependency_file(), "-o", scratch.output(), scratch.input()});
-  Product product = scratch.run("clang", false, {.arguments = words, .timeout_s = timeout_s});
+  Product product = scratch.run(
+      "clang", false,
+      {.arguments = words, .environment = options.assignments(), .timeout_s = timeout_s});
   if (source.line_info != LineInfo::none && product.error.empty())
     product.ptx = without_debug_labels(product.ptx);
   return product;
@@ -154,7 +156,7 @@ fs::path require_clang() {
               "run `apt install clang`, or give a clang's path as the toolchain");
 }
 
-Step clang_step(const fs::path& program, const Words& flags) {
+Step clang_step(const fs::path& program, const Options& options) {
   const Clang clang = describe(program);
   constexpr auto variables =
       std::to_array<std::string_view>({"CCC_OVERRIDE_OPTIONS", "CPATH", "CPLUS_INCLUDE_PATH"});
@@ -165,18 +167,18 @@ Step clang_step(const fs::path& program, const Words& flags) {
                    "--cuda-path=" + clang.cuda_root.string(),
                    "-S",
                    "/dev/null"};
-  dry_run.insert(dry_run.end(), flags.begin(), flags.end());
+  dry_run.insert(dry_run.end(), options.flags.begin(), options.flags.end());
   return {.name = "clang",
           .version = clang.version,
           .location = program,
           .takes_cuda = true,
           .gives_lines = true,
           .identity = identity_of(clang),
-          .flags = flags,
-          .variables = variables_named(variables),
-          .dry_run = ask_for_dry_run(dry_run, " \""),
+          .flags = options.flags,
+          .variables = options.variables(variables_named(variables)),
+          .dry_run = ask_for_dry_run({dry_run, options.assignments()}, " \""),
           .compile = [=](const Source& source, Arch arch, double timeout_s) {
-            return run_clang(clang, flags, source, arch, timeout_s);
+            return run_clang(clang, options, source, arch, timeout_s);
           }};
 }
 

@@ -11,18 +11,23 @@ namespace workbench::toolchain {
 enum class Until { ptx, cubin };
 
 // ptxas, or any program that takes its arguments.
-Step ptxas_step(const fs::path& program, const Words& flags);
-Step nvcc_step(const fs::path& program, const Words& flags, Until until);
-Step nvrtc_step(const Words& flags, Until until);
-Step clang_step(const fs::path& program, const Words& flags);
-Step openptxas_step(bool keeps_name = false);
-Step opencuda_step();
-Step custom_step(const CustomToolchain& definition, const Words& flags);
+Step ptxas_step(const fs::path& program, const Options& options);
+// ptxas@`version`, which is fetched if need be.
+Step ptxas_release_step(std::string_view version, const Options& options);
+Step nvcc_step(const fs::path& program, const Options& options, Until until);
+Step nvrtc_step(const Options& options, Until until);
+Step clang_step(const fs::path& program, const Options& options);
+// With no `revision`, these run the checkout's files as they are.
+Step openptxas_step(std::string_view revision, const Options& options);
+Step opencuda_step(std::string_view revision, const Options& options);
+Step custom_step(const CustomToolchain& definition, Options options);
 
 // Whether nvcc lacks the C++ compiler that it needs even for device code.
 bool lacks_host_compiler(const Step& nvcc);
 
 fs::path require_clang();
+// `use` ends the message "not found, and ...".
+fs::path require_python(std::string_view use);
 
 // The release, such as "13.0.88", that NVIDIA wrote into a program or a library. Nothing for any
 // other file, a script that calls one included.

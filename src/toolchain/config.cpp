@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cstdlib>
-#include <utility>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -55,8 +55,31 @@ bool chooses(const Toml& table, std::string_view key, std::string_view usual,
   return true;
 }
 
+std::string read_input(const Toml* value) {
+  if (value == nullptr || value->as_string() == "ptx") return ".ptx";
+  if (value->string == "cuda") return ".cu";
+  const std::string ending = ending_of("name" + value->string);
+  if (ending.size() < 2 || ending.size() != value->string.size() || ending == ".cubin" ||
+      ending == ".toml")
+    value->fail(fmt::format("'input' cannot be '{}'", value->string),
+                R"(write "ptx", "cuda", or the ending of its source files, such as ".ll")");
+  return ending == ".cuh" ? ".cu" : ending;
+}
+
+Variables read_environment(const Toml* table) {
+  Variables environment;
+  if (table == nullptr) return environment;
+  for (const Toml& value : table->as_table()) {
+    if (!is_variable_name(value.key))
+      value.fail(fmt::format("'{}' cannot name a variable", value.key),
+                 "use letters, digits and _");
+    environment[value.key] = value.as_string();
+  }
+  return environment;
+}
+
 CustomToolchain read_toolchain(const Toml& table, const fs::path& folder) {
-  table.allow_only({"command", "input", "output", "arch", "files"});
+  table.allow_only({"command", "input", "output", "arch", "files", "env"});
   if (table.key.find_first_of(" +/") != std::string::npos)
     table.fail(fmt::format("'{}' cannot name a toolchain", table.key),
                "leave out spaces, '+' and '/'");
@@ -69,14 +92,15 @@ CustomToolchain read_toolchain(const Toml& table, const fs::path& folder) {
                             .folder = folder,
                             .command = read_command(*command, {"{input}", "{output}", "{arch}",
                                                                "{sm}", "{flags}", "{includes}"}),
-                            .takes_cuda = chooses(table, "input", "ptx", "cuda"),
-                            .makes_cubin = !chooses(table, "output", "cubin", "ptx")};
+                            .input = read_input(table.find("input")),
+                            .makes_cubin = !chooses(table, "output", "cubin", "ptx"),
+                            .environment = read_environment(table.find("env"))};
   for (const char* needed : {"{input}", "{output}"})
     if (!contains(join(toolchain.command, " "), needed))
       command->fail(fmt::format("the command has no {}", needed), example);
-  if (!toolchain.takes_cuda && !toolchain.makes_cubin)
+  if (toolchain.input == ".ptx" && !toolchain.makes_cubin)
     table.fail("a toolchain cannot go from PTX to PTX",
-               R"(set input = "cuda", or output = "cubin")");
+               R"(set input = "cuda" or an ending such as ".ll", or output = "cubin")");
   if (const Toml* arch = table.find("arch"))
     toolchain.arch = parse_arch(arch->as_string(), arch->place());
   if (const Toml* files = table.find("files"))
@@ -114,29 +138,48 @@ std::optional<fs::path> find_program_from(const fs::path& folder, std::string_vi
                              : find_program(name);
 }
 
-Words split_words(std::string_view text, std::string_view place) {
-  Words words;
-  bool in_word = false;
+std::string ending_of(const fs::path& file) {
+  std::string ending = file.extension().string();
+  std::ranges::transform(ending, ending.begin(),
+                         [](unsigned char letter) { return std::tolower(letter); });
+  return ending;
+}
+
+bool is_variable_name(std::string_view text) {
+  const auto is_allowed = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '_';
+  };
+  return !text.empty() && std::ranges::all_of(text, is_allowed);
+}
+
+std::optional<std::string> take_word(std::string_view& text, std::string_view place) {
+  constexpr std::string_view spaces = " \t\n";
+  std::size_t at = text.find_first_not_of(spaces);
+  if (at == std::string_view::npos) return std::nullopt;
+  std::string word;
   char quote = 0;
-  for (std::size_t at = 0; at < text.size(); ++at) {
+  for (; at < text.size(); ++at) {
     const char letter = text[at];
-    if (quote == 0 && contains(" \t\n", {&letter, 1})) {
-      in_word = false;
-      continue;
-    }
-    if (!std::exchange(in_word, true)) words.emplace_back();
+    if (quote == 0 && contains(spaces, {&letter, 1})) break;
     if (quote != 0 && letter == quote)
       quote = 0;
     else if (quote == 0 && (letter == '"' || letter == '\''))
       quote = letter;
     else if (quote == 0 && letter == '\\' && at + 1 < text.size())
-      words.back() += text[++at];
+      word += text[++at];
     else
-      words.back() += letter;
+      word += letter;
   }
   if (quote != 0)
-    throw Error(place, fmt::format("a quote is not closed in: {}", text),
+    throw Error(place, fmt::format("a quote is not closed in: {}", trim(text)),
                 "close it, or write \\ before it");
+  text.remove_prefix(at);
+  return word;
+}
+
+Words split_words(std::string_view text, std::string_view place) {
+  Words words;
+  while (auto word = take_word(text, place)) words.push_back(std::move(*word));
   return words;
 }
 

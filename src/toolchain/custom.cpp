@@ -64,7 +64,8 @@ Words fill_in(const Words& command, const Words& flags, const Scratch& scratch, 
 
 }  // namespace
 
-Step custom_step(const CustomToolchain& definition, const Words& flags) {
+Step custom_step(const CustomToolchain& definition, Options options) {
+  options.environment = options.variables(definition.environment);
   const fs::path program = require_program(definition);
   const std::string identity = identity_of(definition, program);
   // Any variable could shape its work, but for those that a shell changes as it goes.
@@ -74,19 +75,23 @@ Step custom_step(const CustomToolchain& definition, const Words& flags) {
   return {.name = definition.name,
           .version = identity.empty() ? "unknown" : "files " + identity.substr(0, 8),
           .location = program,
-          .takes_cuda = definition.takes_cuda,
-          .takes_ptx = !definition.takes_cuda,
+          .takes_cuda = definition.input == ".cu",
+          .takes_ptx = definition.input == ".ptx",
+          .takes_ending = definition.takes_other_kind() ? definition.input : "",
           .makes_cubin = definition.makes_cubin,
           .only_target = definition.arch,
           .identity = identity.empty() ? "" : identity + environment,
-          .flags = flags,
+          .flags = options.flags,
+          .variables = options.variables(),
           .compile = [=](const Source& source, Arch arch, double timeout_s) {
             const Scratch scratch(source);
-            Words words = fill_in(definition.command, flags, scratch, arch);
+            Words words = fill_in(definition.command, options.flags, scratch, arch);
             words.front() = program;
-            return scratch.run(
-                definition.name, definition.makes_cubin,
-                {.arguments = words, .folder = definition.folder, .timeout_s = timeout_s});
+            return scratch.run(definition.name, definition.makes_cubin,
+                               {.arguments = words,
+                                .environment = options.assignments(),
+                                .folder = definition.folder,
+                                .timeout_s = timeout_s});
           }};
 }
 

@@ -19,14 +19,14 @@ Product with_advice(Product failure) {
 
 }  // namespace
 
-DefaultFrontEnd::DefaultFrontEnd() {
+DefaultFrontEnd::DefaultFrontEnd(const Options& options) {
   auto program = find_cuda_tool("nvcc");
   try {
-    nvrtc_ = nvrtc_step({}, Until::ptx);
+    nvrtc_ = nvrtc_step(options, Until::ptx);
   } catch (const Error&) {
     program = require_cuda_tool("nvcc");
   }
-  if (program) nvcc_ = nvcc_step(*program, {}, Until::ptx);
+  if (program) nvcc_ = nvcc_step(*program, options, Until::ptx);
 }
 
 // NVRTC is ten times as quick, which suits the built-in kernels. But its code is not quite nvcc's,

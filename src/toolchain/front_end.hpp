@@ -8,7 +8,7 @@ namespace workbench::toolchain {
 class DefaultFrontEnd {
  public:
   // Throws an Error where there is neither nvcc nor NVRTC.
-  DefaultFrontEnd();
+  explicit DefaultFrontEnd(const Options& options);
 
   Product compile(const Source& source, Arch arch, double timeout_s) const;
   Variables variables() const;

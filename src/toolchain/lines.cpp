@@ -239,6 +239,9 @@ std::optional<Line> line_of_error(const Source& source, const Build& build) {
   for (const auto message : split_lines(build.error)) {
     const auto place = place_of_error(message);
     if (!place) continue;
+    if (source.kind == Source::Kind::other && place->before.ends_with(source.name) &&
+        !contains(place->before, "the PTX of "))
+      return files.own_line(place->line);
     if (source.kind == Source::Kind::ptx)
       return place->before.ends_with(source.name) ? std::optional(files.own_line(place->line))
                                                   : std::nullopt;

@@ -144,7 +144,8 @@ Words request_for(const Source& source, Arch arch, Until until, const Words& hea
 
 }  // namespace
 
-Step nvrtc_step(const Words& flags, Until until) {
+Step nvrtc_step(const Options& options, Until until) {
+  const Words& flags = options.flags;
   const fs::path library = require_library();
   // It loads its library of built-in functions by name alone. And with a driver present it keeps a
   // cache of its own, which would make the compile times false.
@@ -154,7 +155,7 @@ Step nvrtc_step(const Words& flags, Until until) {
                   search_path != nullptr ? ":" : "", search_path != nullptr ? search_path : ""),
       "CUDA_CACHE_DISABLE=1", "CUDA_VISIBLE_DEVICES="};
   const auto pool = std::make_shared<WorkerPool>(
-      "nvrtc", Command{{own_program(), "nvrtc-worker", library}, environment});
+      "nvrtc", Command{{own_program(), "nvrtc-worker", library}, options.assignments(environment)});
 
   const Words headers = header_folders(library);
   std::string identity = file_fingerprint(library);
@@ -170,8 +171,8 @@ Step nvrtc_step(const Words& flags, Until until) {
           .identity = identity,
           .cuda_release = release,
           .flags = flags,
-          .variables =
-              variables_named(std::to_array<std::string_view>({"NV_NVVM_VERSION", "NVVMCCWIZ"})),
+          .variables = options.variables(
+              variables_named(std::to_array<std::string_view>({"NV_NVVM_VERSION", "NVVMCCWIZ"}))),
           .compile = [=](const Source& source, Arch arch, double timeout_s) {
             Words request = request_for(source, arch, until, headers);
             request.insert(request.end(), flags.begin(), flags.end());

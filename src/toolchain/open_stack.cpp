@@ -11,6 +11,7 @@
 #include "base/hash.hpp"
 #include "base/text.hpp"
 #include "ptx/text.hpp"
+#include "toolchain/commits.hpp"
 #include "toolchain/compilers.hpp"
 #include "toolchain/dependencies.hpp"
 #include "toolchain/scratch.hpp"
@@ -24,14 +25,6 @@ std::span<const EmbeddedFile> python_files();
 namespace {
 
 std::string_view worker_script() { return python_files().front().text; }
-
-fs::path require_python() {
-  const char* chosen = std::getenv("WORKBENCH_PYTHON");
-  const char* name = chosen != nullptr ? chosen : "python3";
-  if (const auto python = find_program(name)) return *python;
-  throw Error(name, "not found, and OpenPTXas and OpenCUDA need Python",
-              "install Python 3.11 or later, or point WORKBENCH_PYTHON at it");
-}
 
 // All that Python could import from a checkout, with the data beside it. Tests and stored results
 // are left out: they are large, and change with every run.
@@ -64,13 +57,28 @@ std::string code_that_reads_variables(const std::set<fs::path>& parts) {
 struct PythonCompiler {
   Step step;
   std::shared_ptr<WorkerPool> pool;
+  std::shared_ptr<TempFolder> copy;  // of a commit, which must last as long as the pool
 };
 
-PythonCompiler python_compiler(const StackPart& part, std::string_view settings_prefix) {
-  const fs::path checkout = require_checkout(part), python = require_python();
+PythonCompiler python_compiler(const StackPart& part, std::string_view settings_prefix,
+                               std::string_view revision, const Options& options) {
+  const fs::path checkout = require_checkout(part);
+  const fs::path python = require_python("OpenPTXas and OpenCUDA need Python");
   const std::string name(part.name);
+  fs::path files = checkout, compiled_modules = fs::absolute(cache_folder()) / "python";
+  std::string version = commit_of(checkout);
+  std::shared_ptr<TempFolder> copy;
   Hasher identity;
-  const std::set<fs::path> parts = python_parts(checkout);
+  if (!revision.empty()) {
+    const Commit commit = find_commit(checkout, revision);
+    copy = std::make_shared<TempFolder>();
+    files = *copy / name;
+    compiled_modules = *copy / "python";
+    version = short_hash(commit.hash);
+    export_commit(checkout, commit, files);
+    identity.add(commit.hash);
+  }
+  const std::set<fs::path> parts = python_parts(files);
   for (const auto& each : parts) identity.add(each.filename().string()).add(hash_tree(each));
   const std::string code = code_that_reads_variables(parts);
   Variables variables = variables_where([&](std::string_view variable) {
@@ -84,39 +92,50 @@ PythonCompiler python_compiler(const StackPart& part, std::string_view settings_
   identity.add(python.string()).add(worker_script());
   // The order of a set of strings, and so perhaps the code, would otherwise change with each run.
   // It starts in "/" because `-c` imports from the current folder first.
-  const Command command{.arguments = {python, "-c", std::string(worker_script()), name, checkout,
-                                      fs::absolute(cache_folder()) / "python"},
-                        .environment = {"PYTHONHASHSEED=0"},
-                        .folder = "/"};
+  const Command command{
+      .arguments = {python, "-c", std::string(worker_script()), name, files, compiled_modules},
+      .environment = options.assignments({"PYTHONHASHSEED=0"}),
+      .folder = "/"};
   return {{.name = name,
-           .version = commit_of(checkout),
+           .version = version,
            .location = checkout,
            .is_of_stack = true,
            .identity = identity.hex(),
-           .variables = variables},
-          std::make_shared<WorkerPool>(name, command)};
+           .variables = options.variables(variables)},
+          std::make_shared<WorkerPool>(name, command),
+          copy};
 }
 
 }  // namespace
 
-Step openptxas_step(bool keeps_name) {
-  auto [step, pool] = python_compiler(openptxas_part, "OPENPTXAS_");
+fs::path require_python(std::string_view use) {
+  const char* chosen = std::getenv("WORKBENCH_PYTHON");
+  const char* name = chosen != nullptr ? chosen : "python3";
+  if (const auto python = find_program(name)) return *python;
+  throw Error(name, fmt::format("not found, and {}", use),
+              "install Python 3.11 or later, or point WORKBENCH_PYTHON at it");
+}
+
+Step openptxas_step(std::string_view revision, const Options& options) {
+  const PythonCompiler compiler = python_compiler(openptxas_part, "OPENPTXAS_", revision, options);
+  Step step = compiler.step;
   step.takes_ptx = step.makes_cubin = step.one_kernel_a_cubin = true;
   step.only_target = Arch{120};
-  if (keeps_name) step.flags.emplace_back(keep_name_flag);
-  step.compile = [workers = pool, flags = join(step.flags, " ")](const Source& source,
-                                                                 Arch /*arch*/, double timeout_s) {
-    return workers->ask({source.content, source.entry, flags}, timeout_s);
+  step.flags = options.flags;
+  step.compile = [compiler, flags = join(step.flags, " ")](const Source& source, Arch /*arch*/,
+                                                           double timeout_s) {
+    return compiler.pool->ask({source.content, source.entry, flags}, timeout_s);
   };
   return step;
 }
 
-Step opencuda_step() {
-  auto [step, pool] = python_compiler(opencuda_part, "OPENCUDA_");
+Step opencuda_step(std::string_view revision, const Options& options) {
+  const PythonCompiler compiler = python_compiler(opencuda_part, "OPENCUDA_", revision, options);
+  Step step = compiler.step;
   step.takes_cuda = true;
-  step.compile = [workers = pool](const Source& source, Arch arch, double timeout_s) {
+  step.compile = [compiler](const Source& source, Arch arch, double timeout_s) {
     const Scratch scratch(source);
-    Product product = workers->ask({scratch.input(), scratch.output()}, timeout_s);
+    Product product = compiler.pool->ask({scratch.input(), scratch.output()}, timeout_s);
     // It writes sm_120 whatever the code needs.
     product.ptx = ptx::with_target(read_output(scratch.output()), arch);
     return product;

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "toolchain/config.hpp"
 #include "toolchain/headers.hpp"
 
 namespace workbench::toolchain {
@@ -71,8 +72,9 @@ Scratch::Scratch(const Source& source) {
     write_file(input_, source.content);
   } else {
     // Deep down, so that `#include "../../x.h"` cannot find a stranger's file beside the folder.
-    input_ = folder_ / "copy/of/the/source/kernel.cu";
-    write_file(input_, with_defines(source));
+    const bool is_cuda = source.kind == Source::Kind::cuda;
+    input_ = folder_ / ("copy/of/the/source/kernel" + (is_cuda ? ".cu" : ending_of(source.path)));
+    write_file(input_, is_cuda ? with_defines(source) : source.content);
     if (!source.path.empty()) source_folder_ = link_to(source.path.parent_path(), source_link);
     for (const auto& folder : source.include_folders)
       include_flags_.push_back("-I" + link_to(folder, include_link(include_flags_.size())));

@@ -78,11 +78,10 @@ void check_stack_root() {
 }
 
 std::string commit_of(const fs::path& checkout) {
-  constexpr std::size_t shown_digits = 10;
   const std::string commit = full_commit_of(checkout);
-  const bool is_hash = commit.size() >= shown_digits &&
-                       commit.find_first_not_of("0123456789abcdef") == std::string::npos;
-  return is_hash ? commit.substr(0, shown_digits) : "(unknown)";
+  const bool is_hash =
+      !commit.empty() && commit.find_first_not_of("0123456789abcdef") == std::string::npos;
+  return is_hash ? short_hash(commit) : "(unknown)";
 }
 
 Json stack_commits() {

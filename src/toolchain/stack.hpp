@@ -30,6 +30,9 @@ fs::path require_checkout(const StackPart& part);
 // would check another compiler than the one that was meant.
 void check_stack_root();
 
+// As many digits as are shown and stored.
+inline std::string short_hash(std::string_view hash) { return std::string(hash.substr(0, 10)); }
+
 // The short hash of HEAD, or "(unknown)".
 std::string commit_of(const fs::path& checkout);
 

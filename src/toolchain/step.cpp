@@ -94,7 +94,9 @@ bool hides_headers(const std::string& word) {
 
 // All that decides a product but the content of its headers.
 std::optional<std::string> cache_key(const Step& step, const Source& source, Arch arch) {
-  if (step.identity.empty() || !source.is_cached) return std::nullopt;
+  // A file of another kind may include others, in ways that we do not know.
+  if (step.identity.empty() || !source.is_cached || source.kind == Source::Kind::other)
+    return std::nullopt;
   Hasher key;
   if (step.dry_run.valid()) {
     if (step.dry_run.get().words.empty()) return std::nullopt;
@@ -204,10 +206,10 @@ Failure kind_of_failure(const ProcessResult& process) {
   return exception && !is_python_refusal(*exception) ? Failure::crashed : Failure::rejected;
 }
 
-DryRun read_dry_run(const Words& command, std::string_view prefix) {
+DryRun read_dry_run(Command command, std::string_view prefix) {
   const TempFolder folder(TempFolder::Name::plain);
-  const ProcessResult answer =
-      run_process({.arguments = command, .environment = {"TMPDIR=" + folder.path().string()}});
+  command.environment.push_back("TMPDIR=" + folder.path().string());
+  const ProcessResult answer = run_process(command);
   if (is_nearly_full(folder.path())) return {};
   if (!answer.ok()) return {.complaint = excerpt(answer.err + answer.out)};
   DryRun run;
@@ -220,7 +222,7 @@ DryRun read_dry_run(const Words& command, std::string_view prefix) {
       path = text.substr(text.find('=') + 1);
       continue;
     }
-    Words words = split_words(text, command.front());
+    Words words = split_words(text, command.arguments.front());
     if (words.empty()) continue;
     if (const auto program = path ? find_program(words[0], *path) : find_program(words[0]))
       run.programs.push_back(*program);
@@ -235,6 +237,20 @@ DryRun read_dry_run(const Words& command, std::string_view prefix) {
 
 }  // namespace
 
+Words Options::assignments(Words ours) const {
+  std::erase_if(ours, [&](const std::string& assignment) {
+    return environment.contains(assignment.substr(0, assignment.find('=')));
+  });
+  for (const auto& [name, value] : environment) ours.push_back(fmt::format("{}={}", name, value));
+  return ours;
+}
+
+Variables Options::variables(const Variables& read) const {
+  Variables all = environment;
+  all.insert(read.begin(), read.end());
+  return all;
+}
+
 Product run_step(const Step& step, const Source& source, Arch arch, double timeout_s) {
   const auto key = cache_key(step, source, arch);
   if (!key) return compile_and_check(step, source, arch, timeout_s);
@@ -244,10 +260,10 @@ Product run_step(const Step& step, const Source& source, Arch arch, double timeo
   });
 }
 
-std::shared_future<DryRun> ask_for_dry_run(Words command, std::string_view prefix) {
-  return std::async(std::launch::deferred, [prefix, words = std::move(command)] {
+std::shared_future<DryRun> ask_for_dry_run(Command command, std::string_view prefix) {
+  return std::async(std::launch::deferred, [prefix, asked = std::move(command)] {
     try {
-      return read_dry_run(words, prefix);
+      return read_dry_run(asked, prefix);
     } catch (const Error&) {
       return DryRun{};  // The build itself will meet the same trouble, and report it.
     }
@@ -258,17 +274,18 @@ Bytes pack_product(const Product& product) {
   return pack_words({product.stage, product.error, product.ptx, product.cubin, product.borrowed,
                      fmt::format("{}", product.duration_ms), product.error_repeats ? "1" : "",
                      product.has_no_kernel ? "1" : "",
-                     product.failure == Failure::crashed ? "1" : ""});
+                     product.failure == Failure::crashed ? "1" : "", product.note});
 }
 
 Product unpack_product(ByteSpan packed) {
   Words fields = unpack_words(packed);
-  fields.resize(9);
+  fields.resize(10);
   return {.stage = std::move(fields[0]),
           .error = std::move(fields[1]),
           .ptx = std::move(fields[2]),
           .cubin = std::move(fields[3]),
           .borrowed = std::move(fields[4]),
+          .note = std::move(fields[9]),
           .duration_ms = parse_double(fields[5]).value_or(0),
           .error_repeats = !fields[6].empty(),
           .has_no_kernel = !fields[7].empty(),

@@ -15,7 +15,7 @@ struct Product {
   std::string stage;  // the compiler's name
   std::string error;  // empty on success
   std::string ptx, cubin;
-  std::string borrowed;  // as in Build
+  std::string borrowed, note;  // as in Build
   double duration_ms = 0;
   bool error_repeats = false;  // the failure follows from the input alone, so it can be cached
   bool has_no_kernel = false;  // as in Build
@@ -24,6 +24,17 @@ struct Product {
   bool cached = false;
   // What the compiler says it read besides CUDA source. Without this, such a product is not cached.
   std::optional<Words> headers;
+};
+
+// What the user gave a compiler, besides its name.
+struct Options {
+  Words flags;
+  Variables environment;  // its side's own, on top of ours
+
+  // For Command::environment: `ours` are NAME=value too, and give way to the user's.
+  Words assignments(Words ours = {}) const;
+  // For Step::variables: those that it reads, and all of its own.
+  Variables variables(const Variables& read = {}) const;
 };
 
 // What a compiler's driver says it would run, once it has read its variables and option files.
@@ -38,6 +49,7 @@ struct Step {
   std::string name, version;
   fs::path location;
   bool takes_cuda = false, takes_ptx = false;
+  std::string takes_ending;  // of another kind of file, such as ".ll"
   bool makes_cubin = false;  // else PTX
   bool one_kernel_a_cubin = false;
   bool gives_lines = false;  // whether it heeds Source::line_info
@@ -70,7 +82,7 @@ Words unpack_words(ByteSpan packed);
 std::string excerpt(std::string_view output);
 
 // For Step::dry_run. `prefix` starts each line of the answer that is a command or a setting.
-std::shared_future<DryRun> ask_for_dry_run(Words command, std::string_view prefix);
+std::shared_future<DryRun> ask_for_dry_run(Command command, std::string_view prefix);
 
 // Whether a Python exception, as "Type: message", is a compiler's way to turn a source down.
 bool is_python_refusal(std::string_view exception);

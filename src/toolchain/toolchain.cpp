@@ -28,6 +28,7 @@ void add_stage(Build& build, const Product& product) {
   build.has_no_kernel = product.has_no_kernel;
   build.could_not_run = product.could_not_run;
   if (build.borrowed.empty()) build.borrowed = product.borrowed;
+  if (build.note.empty()) build.note = product.note;
   if (!product.ptx.empty()) build.ptx = product.ptx;
   if (build.ok()) build.cubin.assign(product.cubin.begin(), product.cubin.end());
 }
@@ -81,9 +82,16 @@ Source with_instance(Source source) {
   return source;
 }
 
+// For source that is not yet PTX.
+bool takes(const Step& step, const Source& source) {
+  return source.kind == Source::Kind::cuda ? step.takes_cuda
+                                           : step.takes_ending == ending_of(source.path);
+}
+
 class Chain final : public Toolchain {
  public:
-  explicit Chain(std::string_view spec) : name_(trim(spec)), steps_(steps_of(spec)) {}
+  explicit Chain(std::string_view spec)
+      : name_(trim(spec)), steps_(steps_of(spec)), own_{.environment = take_environment(spec)} {}
 
   std::string name() const override { return name_; }
 
@@ -127,7 +135,7 @@ class Chain final : public Toolchain {
     try {
       if (source.kind == Source::Kind::ptx) return assemble({}, source, arch, timeout_s);
       Build build = compile(source, arch, timeout_s);
-      if (!lacks_instance(build, source.entry)) return build;
+      if (source.kind != Source::Kind::cuda || !lacks_instance(build, source.entry)) return build;
       Build instance = compile(with_instance(source), arch, timeout_s);
       return instance.entries.empty() && !build.entries.empty() ? build : instance;
     } catch (const Error& error) {
@@ -137,7 +145,7 @@ class Chain final : public Toolchain {
 
  private:
   bool gives_lines(const Source& source) const {
-    return steps_.back().gives_lines &&
+    return steps_.back().gives_lines && source.kind != Source::Kind::other &&
            (source.kind == Source::Kind::ptx || steps_.front().gives_lines);
   }
 
@@ -145,8 +153,16 @@ class Chain final : public Toolchain {
   // cached.
   Product first_product(const Source& source, Arch arch, double timeout_s) const {
     const auto make = [&] {
-      return steps_.front().takes_cuda ? run_step(steps_.front(), source, arch, timeout_s)
-                                       : front_end().compile(source, arch, timeout_s);
+      const Step& first = steps_.front();
+      if (takes(first, source)) return run_step(first, source, arch, timeout_s);
+      if (first.takes_cuda || !first.takes_ending.empty())
+        throw Error(source.name,
+                    fmt::format("{} takes {} files", first.name,
+                                first.takes_cuda ? ".cu" : first.takes_ending),
+                    "name a toolchain that takes this one, or an assembler alone");
+      return source.kind == Source::Kind::cuda
+                 ? front_end().compile(source, arch, timeout_s)
+                 : run_step(front_end_for(source, own_), source, arch, timeout_s);
     };
     if (!one_kernel_a_cubin() || !source.is_cached) return make();
     const Bytes key = pack_words({source.name, source.content, arch.name(),
@@ -161,7 +177,7 @@ class Chain final : public Toolchain {
   }
 
   Build compile(const Source& source, Arch arch, double timeout_s) const {
-    const bool is_whole = steps_.front().takes_cuda && steps_.front().makes_cubin;
+    const bool is_whole = takes(steps_.front(), source) && steps_.front().makes_cubin;
     Build build;
     add_stage(build, first_product(source, arch, timeout_s));
     if (build.ok() && is_whole) build.entries = kernel_names(build.cubin, source.name);
@@ -187,17 +203,18 @@ class Chain final : public Toolchain {
   // These are not looked for until a source needs them.
   const DefaultFrontEnd& front_end() const {
     const std::lock_guard lock(mutex_);
-    return front_end_ ? *front_end_ : front_end_.emplace();
+    return front_end_ ? *front_end_ : front_end_.emplace(own_);
   }
 
   const Step& assembler() const {
     const std::lock_guard lock(mutex_);
-    if (!assembler_) assembler_ = ptxas_step(require_cuda_tool("ptxas"), {});
+    if (!assembler_) assembler_ = ptxas_step(require_cuda_tool("ptxas"), own_);
     return *assembler_;
   }
 
   std::string name_;
   std::vector<Step> steps_;
+  Options own_;  // for the compilers that are filled in
   mutable std::mutex mutex_;
   mutable std::optional<DefaultFrontEnd> front_end_;
   mutable std::optional<Step> assembler_;

@@ -36,6 +36,9 @@ struct Source {
 // Throws an Error where the file is missing, empty or of a kind that no toolchain takes.
 Source read_source(const fs::path& path);
 
+// The endings, such as ".ll", of the files that only a toolchain of workbench.toml takes.
+std::vector<std::string> other_endings();
+
 // The architecture that the source itself settles: a cubin's own, or a PTX file's a or f target.
 std::optional<Arch> required_arch(const Source& source);
 
@@ -72,6 +75,7 @@ struct Build {
   // Set where the code is not wholly this toolchain's work on this source, to say why: it was
   // canned, say, or an instruction was dropped. It never counts as a win.
   std::string borrowed;
+  std::string note;  // what was changed in the source so that the compiler would take it
 
   bool ok() const { return error.empty(); }
 };

@@ -1,7 +1,7 @@
 #include <algorithm>
-#include <cctype>
 
 #include "base/error.hpp"
+#include "toolchain/config.hpp"
 #include "workload/capture_index.hpp"
 #include "workload/manifest.hpp"
 #include "workload/workload_toml.hpp"
@@ -9,14 +9,9 @@
 namespace workbench::workload {
 namespace {
 
-std::string extension_of(const fs::path& file) {
-  std::string extension = file.extension().string();
-  for (char& letter : extension)
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return extension;
-}
+using toolchain::ending_of;
 
-bool is_manifest(const fs::path& file) { return extension_of(file) == ".toml"; }
+bool is_manifest(const fs::path& file) { return ending_of(file) == ".toml"; }
 
 // Cargo.toml and pyproject.toml hold nothing but [tables], while a manifest names its source above
 // them or lies beside it.
@@ -41,17 +36,19 @@ bool holds_settings(const fs::path& file) {
 // Hidden files and folders belong to other programs, and a .cuh file is a header. What a capture
 // stores belongs to its manifests.
 std::vector<fs::path> kernel_files(const fs::path& folder) {
+  std::vector<std::string> endings = toolchain::other_endings();
+  endings.insert(endings.end(), {".ptx", ".cu", ".cubin"});
   std::vector<fs::path> files;
   std::error_code error;
   for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end;
        entry.increment(error)) {
-    const std::string extension = extension_of(entry->path());
+    const std::string extension = ending_of(entry->path());
     const std::string name = entry->path().filename();
     const bool is_captured =
         (name == "code" || name == "data") && is_capture(entry->path().parent_path());
     if (name.starts_with('.') || is_captured)
       entry.disable_recursion_pending();
-    else if (extension == ".ptx" || extension == ".cu" || extension == ".cubin" ||
+    else if (std::ranges::count(endings, extension) > 0 ||
              (extension == ".toml" && !holds_settings(entry->path())))
       files.push_back(entry->path());
   }

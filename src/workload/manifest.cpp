@@ -85,8 +85,13 @@ class ManifestReader {
 
   fs::path source_file() const {
     if (const Toml* value = root_.find("source")) return named_file(*value);
-    for (const char* extension : source_extensions)
-      if (auto file = fs::path(path_).replace_extension(extension); exists(file)) return file;
+    const auto sibling = [&](const fs::path& ending) {
+      return fs::path(path_).replace_extension(ending);
+    };
+    for (const char* ending : source_extensions)
+      if (exists(sibling(ending))) return sibling(ending);
+    for (const std::string& ending : toolchain::other_endings())
+      if (exists(sibling(ending))) return sibling(ending);
     throw Error(path_.string(), "it names no source, and none of its own name is beside it",
                 "add a line such as source = \"kernel.ptx\"");
   }

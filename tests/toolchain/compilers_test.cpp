@@ -220,7 +220,7 @@ TEST(Source, ACubinPassesThroughForItsOwnArchitecture) {
 TEST(Spec, MistakesAreExplained) {
   const std::pair<const char*, const char*> cases[] = {
       {"ptxsa", "did you mean 'ptxas'"},       {"./nowhere/ptxas -O1", "there is no such file"},
-      {"nvcc+", "a name is missing"},          {"ptxas+ptxas", "a chain is a compiler from CUDA"},
+      {"nvcc+", "a name is missing"},          {"ptxas+ptxas", "a chain is a compiler from source"},
       {"ptxas '-O1", "a quote is not closed"}, {"openptxas", "no checkout"},
       {"opencuda -O3", "takes no flags"}};
   for (const auto& each : cases)

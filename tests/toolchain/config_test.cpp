@@ -94,6 +94,51 @@ TEST(Config, ASourceCanKeepOutOfTheCache) {
   EXPECT_TRUE(comes_from_cache(true));
 }
 
+TEST(Config, ASideHasItsOwnEnvironment) {
+  const Variable cache("WORKBENCH_CACHE_DIR", "cache"), outside("LEVEL", "-O2");
+  write_program("as", "#!/bin/sh\nexec " + shell_quote(require_cuda_tool("ptxas").string()) +
+                          " $LEVEL \"$@\"\n");
+  write_file("workbench.toml",
+             "[toolchains.mine]\nfiles = ['as']\nenv = { LEVEL = '-O0' }\n"
+             "command = './as -arch={arch} -o {output} {input}'\n");
+  const auto cubin = [](const char* spec) { return build_with(spec, ptx_file()).cubin; };
+  ASSERT_NE(cubin("ptxas -O0"), cubin("ptxas -O3"));
+  EXPECT_EQ(cubin("mine"), cubin("ptxas -O0"));
+  EXPECT_EQ(cubin("LEVEL=-O3 mine"), cubin("ptxas -O3"));
+  EXPECT_EQ(cubin("A=a+b LEVEL='-O0' ./as"), cubin("ptxas -O0"));
+  EXPECT_EQ(make_toolchain("A='a b' mine")->variables(),
+            (Variables{{"A", "a b"}, {"LEVEL", "-O0"}}));
+
+  const Source cuda = source_file("k.cu", "__global__ void k(int* out) { *out = VALUE; }");
+  EXPECT_CONTAINS(build_with("NVCC_APPEND_FLAGS=-DVALUE=77 ptxas", cuda).ptx, ", 77;");
+}
+
+TEST(Config, AToolchainMayStartFromAnyKindOfFile) {
+  if (!find_program("llc")) GTEST_SKIP() << "needs llc";
+  const std::string llc =
+      "input = '.ll'\noutput = 'ptx'\n"
+      "command = 'llc -march=nvptx64 -mcpu=sm_80 {input} -o {output}'\n";
+  const std::string text =
+      "\xef\xbb\xbf"
+      "define ptx_kernel void @nothing() {\r\n  ret void\r\n}\r\n";
+  EXPECT_CONTAINS(error_of([&] { source_file("k.LL", text); }), "`input` in workbench.toml");
+  write_file("workbench.toml", "[toolchains.llc]\n" + llc);
+  const Source source = source_file("k.LL", text);
+  for (const char* spec : {"llc", "llc -O0+ptxas -O1", "ptxas -O0"}) {
+    const Build build = build_with(spec, source);
+    EXPECT_EQ(build.error, "");
+    EXPECT_EQ(stages_of(build), "llc ptxas");
+    EXPECT_EQ(build.entries, Words{"nothing"});
+  }
+  EXPECT_EQ(build_with("llc", source_file("bad.ll", "define")).failure, Failure::rejected);
+  const Build cuda = build_with("llc", source_file("k.cu", "__global__ void k() {}"));
+  EXPECT_CONTAINS(cuda.error, "llc takes .ll files");
+  EXPECT_TRUE(cuda.could_not_run);
+
+  write_file("workbench.toml", "[toolchains.one]\n" + llc + "[toolchains.two]\n" + llc);
+  EXPECT_CONTAINS(build_with("ptxas", source).error, "name its toolchain: one or two");
+}
+
 TEST(Config, MistakesNameTheLine) {
   const std::string table = "[toolchains.mine]\n", command = "command = 'sh {input} {output}'\n";
   const std::pair<std::string, const char*> cases[] = {
@@ -104,6 +149,8 @@ TEST(Config, MistakesNameTheLine) {
       {table + "command = 'sh {input}'", "workbench.toml:2: the command has no {output}"},
       {table + "command = 'sh {input} {output} -x{flags}'", "{flags} must be a word of its own"},
       {table + command + "input = 'c'", "workbench.toml:3: 'input' cannot be 'c'"},
+      {table + command + "input = '.cubin'", "workbench.toml:3: 'input' cannot be '.cubin'"},
+      {table + command + "env = { 'A=' = 'b' }", "workbench.toml:3: 'A=' cannot name a variable"},
       {table + command + "output = 'ptx'", "cannot go from PTX to PTX"},
       {table + command + "arch = '90'", "workbench.toml:3: '90' is not an architecture"},
       {table + command + "files = ['gone']", "gone: toolchain 'mine' lists it"},
