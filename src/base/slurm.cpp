@@ -166,6 +166,10 @@ void read_exit_codes(std::vector<Task>& tasks) {
 
 }  // namespace
 
+bool Task::was_stopped() const {
+  return has_ended(state) && state != "COMPLETED" && state != "FAILED";
+}
+
 std::vector<Task> run_array(const Array& array) {
   for (const char* program : {"sbatch", "squeue", "scancel"})
     if (!find_program(program))

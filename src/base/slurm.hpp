@@ -22,6 +22,9 @@ struct Task {
   fs::path folder, log;
   std::string state;             // the last that Slurm gave, such as CANCELLED; or empty
   std::optional<int> exit_code;  // absent where the command did not reach its end
+
+  // By Slurm: cancelled, out of time or memory, or on a node that failed.
+  bool was_stopped() const;
 };
 
 // Submits the array and waits for all its tasks. Throws an Error where Slurm is missing or refuses

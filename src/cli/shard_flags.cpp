@@ -18,11 +18,13 @@ std::string log_of(const slurm::Task& task) {
 }
 
 std::string describe_failure(const slurm::Task& task) {
-  const bool was_stopped =
-      !task.state.empty() && task.state != "COMPLETED" && task.state != "FAILED";
-  const std::string text = was_stopped || !task.exit_code
-                               ? "ended as " + (task.state.empty() ? "unknown" : task.state)
-                               : fmt::format("exited with {}", *task.exit_code);
+  // Slurm forgets a task that is cancelled while it waits.
+  if (task.state == "PENDING" && !fs::exists(task.log)) return "left the queue before it started";
+  const bool was_stopped = task.was_stopped();
+  const std::string text = task.exit_code && !was_stopped
+                               ? fmt::format("exited with {}", *task.exit_code)
+                           : was_stopped ? "ended as " + task.state
+                                         : "ended";
   if (!fs::exists(task.log))
     return text + (was_stopped
                        ? " before it started"

@@ -77,6 +77,26 @@ TEST(Merge, EqualsOneRunOfAFileWithFewerKernelsThanShards) {
   }
 }
 
+TEST(Merge, KeepsEachShardsTimes) {
+  for (const std::string name : {"copy", "slower"}) {
+    write_ptx("k/" + name + ".ptx",
+              ".visible .entry " + name + "(.param .u64 y, .param .u64 x) { ret; }");
+    write_file("k/" + name + ".toml", R"(block = 32
+args = ["out:s32[32]", "in:s32[32]"]
+reference = "function reference(y, x) for i = 0, 31 do y[i] = x[i] end end")");
+  }
+  Json records = Json::array();
+  for (const char* shard : {"1/2", "2/2"})
+    records.push(run_workbench({"run", "k", "--mode", "bench", "--compare", "ptxas -O0", "--repeat",
+                                "2", "--shard", shard, "--format", "json"},
+                               {"LD_LIBRARY_PATH=" + build_path("stand-in").string()})
+                     .json()["kernels"][0]);
+  ASSERT_TRUE(records[1].has("speed")) << records.dump();
+  const Json merged = run_workbench({"merge", "results", "--format", "json"}).json();
+  EXPECT_EQ(merged["kernels"].dump(), records.dump());
+  EXPECT_EQ(merged["device_info"]["kind"].string(), "gpu");
+}
+
 TEST(Merge, RefusesWhatIsNotOneWholeRun) {
   const Words command = mixed_run() + Words{"--mode", "static"};
   run_shards(command, 3);
