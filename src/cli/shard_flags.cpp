@@ -108,9 +108,9 @@ std::vector<fs::path> ShardFlags::run_on_slurm(
   std::vector<u32> failed;
   for (const slurm::Task& task : tasks) {
     folders.push_back(task.folder);
-    const bool is_done =
-        task.exit_code == exit_ok || task.exit_code == exit_failed ||
-        (task.exit_code == exit_unchecked && has_result && has_result(task.folder));
+    const int code = task.exit_code.value_or(-1);
+    const bool is_done = code == exit_ok || code == exit_failed ||
+                         (code == exit_unchecked && has_result && has_result(task.folder));
     if (!is_done) failed.push_back(static_cast<u32>(folders.size()));
   }
   if (!failed.empty()) fail_tasks(tasks, failed, output_flags[0]);

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "support/support.hpp"
 
 namespace workbench::test {
