@@ -41,6 +41,7 @@ int csv_command(CommandLine& line);
 int report_command(CommandLine& line);
 int prove_command(CommandLine& line);
 int stress_command(CommandLine& line);
+int bisect_command(CommandLine& line);
 int version_command(CommandLine& line);
 
 namespace {
@@ -60,6 +61,7 @@ constexpr Subcommand subcommands[] = {
     {"profile reaction", "Run, check and time a Gray-Scott simulation", profile_reaction_command},
     {"list", "List the catalog's kernels and suites", list_command},
     {"stress", "Launch kernels again and again, and report each change of result", stress_command},
+    {"bisect", "Find the versions of a compiler that get a kernel wrong", bisect_command},
 
     // Reading machine code
     {"inspect", "List the kernels, cubins and attributes in a CUDA binary", inspect_command},

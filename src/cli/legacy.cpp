@@ -43,7 +43,6 @@ constexpr Replacement replacements[] = {
      "--toolchain ONE --compare OTHER`"},
     {"replay", "use the `command` that `workbench dump` shows, with the same `seed`"},
     {"flake-check", "use `workbench stress --kernels NAME --passes 100`"},
-    {"bisect", "use `git bisect run workbench run --kernel NAME`"},
     {"profile", "use `workbench run --kernel NAME --mode bench`, or `workbench profile reaction`"},
     {"watch", "use a file watcher, such as entr, on `workbench run --suite all`"},
     {"forge-trace", "use `workbench forge run --target NAME`, which shows each stage"},
@@ -70,6 +69,26 @@ void expand_legacy_alias(std::vector<std::string>& words) {
     words.erase(words.begin() + 2, words.begin() + 4);
     words.insert(words.begin(), "kdiff");
   }
+}
+
+void reject_legacy_bisect(const std::vector<std::string>& words) {
+  const auto value_of = [&](const std::string& flag, const char* otherwise) -> std::string {
+    for (std::size_t i = 0; i < words.size(); ++i) {
+      if (words[i] == flag) return i + 1 < words.size() ? shell_quote(words[i + 1]) : flag;
+      if (words[i].starts_with(flag + "=")) return shell_quote(words[i].substr(flag.size() + 1));
+    }
+    return otherwise;
+  };
+  if (std::ranges::all_of(std::array{"--good", "--bad", "--metric", "--first-flip"},
+                          [&](const char* flag) { return value_of(flag, "").empty(); }))
+    return;
+  throw Error(
+      "workbench bisect", "--good, --bad, --metric and --first-flip are flags of forge-workbench",
+      fmt::format(
+          "instead, use `workbench bisect --kernel {0} --toolchain openptxas --from {1} --to {2}` "
+          "for the commit that changed the verdict, or `workbench run --kernel {0} --toolchain "
+          "openptxas@{2} --compare openptxas@{1}` for the change in instructions",
+          value_of("--kernel", "NAME"), value_of("--good", "OLD"), value_of("--bad", "NEW")));
 }
 
 void reject_legacy_command(const std::string& word) {

@@ -6,79 +6,16 @@
 #include "base/interrupt.hpp"
 #include "base/terminal.hpp"
 #include "capture/comparison.hpp"
-#include "cli/kernel_flags.hpp"
+#include "cli/baseline_flags.hpp"
 #include "cli/shard_flags.hpp"
 #include "report/run_summary.hpp"
 #include "suite/shards.hpp"
 #include "workload/capture_index.hpp"
-#include "workload/shape.hpp"
-#include "workload/sizes.hpp"
 
 namespace workbench::cli {
 namespace {
 
 using workload::Manifest;
-
-// A suite has one baseline for all its kernels.
-void drop_own_baselines(std::vector<Manifest>& manifests) {
-  for (Manifest& manifest : manifests) {
-    if (!manifest.baseline_source) continue;
-    warn(fmt::format("the [baseline] of {} is used only when it is run by itself", manifest.name));
-    manifest.baseline_source.reset();
-    manifest.workload.baseline_launches.clear();
-  }
-}
-
-struct BaselineFlags {
-  std::string path, entry, grid, block, shared_bytes;
-
-  void declare(CommandLine& line, std::vector<std::string>& arguments) {
-    line.option("--baseline", "FILE", path, "The baseline's source or manifest, where it differs");
-    line.option("--baseline-entry", "NAME", entry, "The baseline's kernel, where it differs");
-    line.option("--baseline-arg", "SPEC", arguments,
-                "One for each of the baseline's parameters, where they differ");
-    line.option("--baseline-grid", "X[,Y[,Z]]", grid, "Blocks, for the baseline");
-    line.option("--baseline-block", "X[,Y[,Z]]", block, "Threads in a block, for the baseline");
-    line.option("--baseline-shared", "BYTES", shared_bytes,
-                "Dynamic shared memory, for the baseline");
-  }
-
-  bool sets_launch() const {
-    return !entry.empty() || !grid.empty() || !block.empty() || !shared_bytes.empty();
-  }
-
-  // Applies the call's flags too, since a size holds for both sides.
-  suite::BaselineChoice choose(Manifest& candidate, const KernelFlags& kernel,
-                               const CommandLine& line) const {
-    std::optional<Manifest> own;
-    if (!path.empty()) own = workload::read_kernel(path);
-    kernel.call.apply_to({&candidate, 1}, line, own ? &*own : nullptr);
-
-    suite::BaselineChoice baseline{candidate.baseline_source};
-    if (candidate.recording && candidate.baseline_source) {
-      if (own) line.fail("with --call, the captured kernel is the baseline");
-      baseline.entry = candidate.recording->entry;
-    }
-    if (own) baseline = {std::move(own->source), own->entry, own->geometry};
-    auto& launches = candidate.workload.baseline_launches;
-    if (sets_launch() && (launches.empty() ? candidate.workload.launches : launches).size() > 1)
-      line.fail(
-          "the baseline has several launches, so their kernels and shapes belong in its manifest");
-    if (baseline.source)
-      kernel.apply_to(*baseline.source);
-    else if (!launches.empty())
-      baseline.source = candidate.source;
-
-    if (!launches.empty() && baseline.entry.empty()) baseline.entry = launches[0].entry;
-    if (launches.size() == 1) launches[0].entry.clear();
-    if (!entry.empty()) baseline.entry = entry;
-    if (!grid.empty()) baseline.flags.grid = {grid, "--baseline-grid"};
-    if (!block.empty()) baseline.flags.block = {block, "--baseline-block"};
-    if (!shared_bytes.empty()) baseline.flags.shared_bytes = {shared_bytes, "--baseline-shared"};
-    evaluate_geometry(baseline.flags, combine_sizes(candidate.workload.sizes).front());
-    return baseline;
-  }
-};
 
 struct TraceFlags {
   bool wanted = false;
@@ -210,15 +147,8 @@ int run_command(CommandLine& line) {
   settings.save_folder = own_part(save_folder);
   settings.code_folder = own_part(code_folder);
   trace.apply_to(settings, line, format == Format::json ? stderr : stdout);
-  if (manifests.size() == 1) {
-    settings.baseline = baseline.choose(manifests[0], kernel, line);
-  } else {
-    if (!baseline.path.empty() || baseline.sets_launch() ||
-        !kernel.call.given.baseline_arguments.empty() || settings.trace)
-      line.fail("--baseline and --trace are for one file, not a suite");
-    drop_own_baselines(manifests);
-    kernel.call.apply_to(manifests, line);
-  }
+  if (manifests.size() > 1 && settings.trace) line.fail("--trace is for one file, not a suite");
+  settings.baseline = baseline.choose(manifests, kernel, line);
   if (!settings.runs() && !save_folder.empty())
     line.fail(
         "--mode static runs nothing, so there is nothing to save; --save-code writes the code");

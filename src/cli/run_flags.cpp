@@ -38,14 +38,10 @@ void CallFlags::apply_to(std::span<workload::Manifest> manifests, const CommandL
   workload::apply_overrides(given, manifests, baseline);
 }
 
-void RunFlags::declare(CommandLine& line) {
+void RunFlags::declare_check(CommandLine& line) {
   line.option("--toolchain", "T", toolchain,
               "Builds the candidate: ptxas, 'ptxas -O1', nvcc, a path, ...");
   line.option("--compare", "T", compare, "Builds the baseline");
-  auto& modes = line.option("--mode", "MODE", mode,
-                            "Build and count; also run and check; also time. Default: " + mode)
-                    .choices({"static", "correct", "bench"});
-  if (mode == "auto") modes.allowed.push_back(mode);
   line.option("--device", "DEVICE", device,
               "auto takes the GPU where it can run the code, else the emulator")
       .choices({"auto", "gpu", "emu"});
@@ -55,6 +51,14 @@ void RunFlags::declare(CommandLine& line) {
   line.option("--timeout", "SECONDS", timeout_s, "For a launch, and for a reference. Default: 10");
   line.option("--build-timeout", "SECONDS", build_timeout_s,
               "For a build. Default: 120, or --timeout but at least 10");
+}
+
+void RunFlags::declare(CommandLine& line) {
+  declare_check(line);
+  auto& modes = line.option("--mode", "MODE", mode,
+                            "Build and count; also run and check; also time. Default: " + mode)
+                    .choices({"static", "correct", "bench"});
+  if (mode == "auto") modes.allowed.push_back(mode);
   line.option("--repeat", "N", repeat, "Measure the time N times over, and pool the samples");
   line.flag("--cold", cold, "Time with a cold L2 cache");
   line.flag("--strict", strict, "Exit with 1 if any kernel is skipped");
@@ -108,8 +112,11 @@ int publish_run(const suite::Result& result, const RunFlags& flags, Format forma
 }
 
 int exit_code_of(const suite::Result& result, bool strict) {
-  if (result.run.partial) return exit_interrupted;
-  const auto [standing, why] = suite::conclude(result, strict);
+  return result.run.partial ? exit_interrupted : exit_code_of(suite::conclude(result, strict));
+}
+
+int exit_code_of(const suite::Conclusion& conclusion) {
+  const auto& [standing, why] = conclusion;
   std::fflush(stdout);
   if (!why.empty()) say(stderr, "error: {}\n", why);
   if (standing == suite::Standing::good) return exit_ok;

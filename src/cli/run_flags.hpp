@@ -22,6 +22,8 @@ struct CallFlags {
 // The flags of every command that builds kernels, runs them and stores the result.
 struct RunFlags {
   void declare(CommandLine& line);
+  // Only those that shape a verdict, for a command that times and stores nothing.
+  void declare_check(CommandLine& line);
   // After `parse`. The toolchain is `default_toolchain` unless one was named.
   suite::Settings settings(const CommandLine& line, const std::string& default_toolchain) const;
 
@@ -43,5 +45,6 @@ int publish_run(const suite::Result& result, const RunFlags& flags, Format forma
 
 // Says on standard error what the verdicts do not, and gives the exit code.
 int exit_code_of(const suite::Result& result, bool strict);
+int exit_code_of(const suite::Conclusion& conclusion);
 
 }  // namespace workbench::cli

@@ -3,20 +3,23 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "base/terminal.hpp"
 #include "base/text.hpp"
+#include "toolchain/config.hpp"
 #include "workload/capture_index.hpp"
 #include "workload/catalog.hpp"
 
 namespace workbench::cli {
 
 bool is_source(const std::string& path) {
-  std::string extension = fs::path(path).extension();
-  std::ranges::transform(extension, extension.begin(),
-                         [](u8 letter) { return std::tolower(letter); });
-  return extension == ".ptx" || extension == ".cu" || extension == ".cuh" || extension == ".toml";
+  const std::string ending = toolchain::ending_of(path);
+  if (ending == ".ptx" || ending == ".cu" || ending == ".cuh" || ending == ".toml") return true;
+  try {
+    return std::ranges::count(toolchain::other_endings(), ending) > 0;
+  } catch (const Error&) {
+    return false;  // A mistake in workbench.toml must not keep a binary from being read.
+  }
 }
 
 void SourceFlags::declare(CommandLine& line) {

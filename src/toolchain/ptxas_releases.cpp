@@ -269,7 +269,7 @@ fs::path require_ptxas_release(std::string_view wanted) {
   return program_of(release);
 }
 
-std::vector<std::string> ptxas_releases(std::string_view first, std::string_view last) {
+ReleaseList ptxas_releases(std::string_view first, std::string_view last) {
   const Release low = first.empty() ? Release{} : parse_release(first, "--from"),
                 high = last.empty() ? Release{} : parse_release(last, "--to");
   Releases all;
@@ -298,7 +298,7 @@ std::vector<std::string> ptxas_releases(std::string_view first, std::string_view
                     "; likewise for each other release");
   if (!trouble.empty())
     warn(fmt::format("only the releases of ptxas that are already here are tried ({})", trouble));
-  return names;
+  return {names, trouble.empty()};
 }
 
 }  // namespace workbench::toolchain

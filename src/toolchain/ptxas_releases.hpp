@@ -13,8 +13,12 @@ namespace workbench::toolchain {
 // Its first use fetches it into the cache, and says so. Throws an Error that says what to download.
 fs::path require_ptxas_release(std::string_view wanted);
 
-// Those from `first` to `last`, oldest first. An empty end is open, and "12.4" takes in all
-// of 12.4. Where the index cannot be asked, it warns and gives those that are already here.
-std::vector<std::string> ptxas_releases(std::string_view first, std::string_view last);
+struct ReleaseList {
+  std::vector<std::string> versions;  // oldest first
+  bool is_complete = true;  // else the index could not be asked, and these are the ones at hand
+};
+
+// Those from `first` to `last`. An empty end is open, and "12.4" takes in all of 12.4.
+ReleaseList ptxas_releases(std::string_view first, std::string_view last);
 
 }  // namespace workbench::toolchain

@@ -46,8 +46,8 @@ TEST_F(Releases, TheNewestMatchIsFetchedOnceAndTwoMayFetchAtOnce) {
   write_wheel("index", "12.4.131.post1");
   for (const char* version : {"12.4.99", "12.40.1", "12.3.52"})
     write_file(std::string("index/nvidia_cuda_nvcc_cu12-") + version + "-py3-none-any.whl", "");
-  EXPECT_EQ(ptxas_releases("12.4", "12"), (Words{"12.4.99", "12.4.131", "12.40.1"}));
-  EXPECT_EQ(ptxas_releases("12", "12.4.99"), (Words{"12.3.52", "12.4.99"}));
+  EXPECT_EQ(ptxas_releases("12.4", "12").versions, (Words{"12.4.99", "12.4.131", "12.40.1"}));
+  EXPECT_EQ(ptxas_releases("12", "12.4.99").versions, (Words{"12.3.52", "12.4.99"}));
 
   write_file("k.ptx", ptx_header + ptx_kernel("k"));
   const auto run = [] {
@@ -70,6 +70,7 @@ TEST_F(Releases, WithNoIndexItSaysWhatToDownloadAndTakesThatWheel) {
   write_file("my caché/ptxas/wheels/nvidia_cuda_nvcc_cu12-12.4.99-py3-none-any.whl", "cut off");
   EXPECT_CONTAINS(error_of([] { make_toolchain("ptxas@12.4.99"); }), "cannot unpack it");
   write_wheel("my caché/ptxas/wheels", "12.4.99");
+  EXPECT_FALSE(ptxas_releases("12", "12").is_complete);
   const Build plain = build_with("ptxas@12.4.99 -O1", ptx_file());
   EXPECT_EQ(plain.cubin, build_with("ptxas -O1", ptx_file()).cubin);
   EXPECT_EQ(plain.note, "");
