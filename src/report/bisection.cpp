@@ -33,7 +33,7 @@ std::string span_text(const Bisection& bisection, std::size_t first, std::size_t
 }
 
 std::string reason_text(const Record& record) {
-  const std::string line = printable(record.reason.substr(0, record.reason.find('\n')));
+  std::string line = printable(record.reason.substr(0, record.reason.find('\n')));
   if (bisect::outcome_of(record) != Outcome::wrong) return line;
   return record.verdict == artifact::Verdict::wrong
              ? line
