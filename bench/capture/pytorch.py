@@ -79,6 +79,7 @@ def compare_times(way: str, calls: Path, records: Records) -> None:
 def measure_idle_cost(workbench: str, folder: Path) -> None:
     script = [*SCRIPT, "bf16", "--steps", "300"]
     captured = [workbench, "capture", "-o", str(folder / "none"), "--kernel", "no such", "--"]
+    timed(script)  # The first run reads PyTorch from the disk.
     pairs = [(timed(script)[0], timed(captured + script)[0]) for _ in range(5)]
     plain, watched = (statistics.median(side) for side in zip(*pairs))
     print(f"300 steps: {plain:.2f} s, and {watched:.2f} s with a filter that matches nothing")

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "capture/protocol.hpp"
+#include "lasting.hpp"
 
 // The process's side of a capture: its line to the workbench that records it.
 namespace workbench::tracer {
@@ -33,12 +34,5 @@ void stop_copies();
 
 // Only one thread at a time may call it. Throws an Obstacle where workbench has gone.
 MessageReader tell(const Bytes& event, const Scene& scene = {});
-
-// State that must outlast the program's static destructors, which may still call the driver.
-template <typename T>
-T& lasting() {
-  static T* const value = new T();
-  return *value;
-}
 
 }  // namespace workbench::tracer

@@ -1,6 +1,6 @@
 #include "capture/modules.hpp"
 
-#include <dlfcn.h>
+#include <link.h>
 
 #include <algorithm>
 #include <map>
@@ -56,6 +56,18 @@ ByteSpan extent_of(const void* image) {
   if (magic == wrapper_magic) return extent_of(read(image, 8));
   if (magic == fatbin_magic) return {bytes, read(u16{}, 6) + read(u64{}, 8)};
   return magic == elf_magic ? ByteSpan() : bytes_of(static_cast<const char*>(image));
+}
+
+// dladdr would also search the file's symbols, which in PyTorch takes a millisecond each time.
+bool lies_in_loaded_file(const void* place) {
+  const auto holds = [](dl_phdr_info* file, std::size_t, void* address) -> int {
+    const u64 offset = *static_cast<u64*>(address) - file->dlpi_addr;
+    return std::ranges::any_of(std::span(file->dlpi_phdr, file->dlpi_phnum), [&](const auto& part) {
+      return part.p_type == PT_LOAD && offset - part.p_vaddr < part.p_memsz;
+    });
+  };
+  auto address = reinterpret_cast<u64>(place);
+  return dl_iterate_phdr(holds, &address) != 0;
 }
 
 bool is_library_kernel(CUfunction handle) {
@@ -135,9 +147,8 @@ void end_loading(CUmodule module) {
 
 void note_image(const void* owner, const void* image) {
   const ByteSpan bytes = extent_of(image);
-  Dl_info file = {};
   Image kept =
-      dladdr(bytes.data(), &file) != 0 ? Image{bytes} : Image{{}, {bytes.begin(), bytes.end()}};
+      lies_in_loaded_file(bytes.data()) ? Image{bytes} : Image{{}, {bytes.begin(), bytes.end()}};
   Loaded& loaded = lasting<Loaded>();
   const std::scoped_lock lock(loaded.mutex);
   loaded.images[owner] = std::move(kept);

@@ -54,7 +54,7 @@ void deactivate(Context& context) {
   std::erase_if(owned, [&](const Object* object) { return object->owner != handle_of(context); });
   for (Object* object : owned) delete object;
   if (--active_contexts > 0) return release_memory_of(handle_of(context));
-  ask(Request::reset);
+  ask(Request::reset, call_site());
   forget_memory();
   forget_loaded_modules();
 }

@@ -4,6 +4,7 @@
 
 #include "base/bytes.hpp"
 #include "core.hpp"
+#include "lasting.hpp"
 
 // How a call enters the library. All else runs under the one lock that is taken here, and reports
 // an error by throwing a Failure, which becomes the call's result.
@@ -30,13 +31,6 @@ T& at(T* pointer) {
 template <typename T, typename Value>
 void set_if_wanted(T* pointer, const Value& value) {
   if (pointer != nullptr) *pointer = value;
-}
-
-// Never destroyed, because programs call CUDA from their own static destructors.
-template <typename T>
-T& lasting() {
-  static T* const value = new T;
-  return *value;
 }
 
 const runtime::Caller& caller();

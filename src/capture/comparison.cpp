@@ -237,8 +237,7 @@ suite::Result compare_captures(const fs::path& candidate, const fs::path& baseli
     decision = undecided(fmt::format("what they copied back agrees, but {} fails", failed->kernel));
   record_decision(decision, whole);
   if (settings.times() && result.why_untimed.empty())
-    add_speed(whole, ours, records, theirs,
-              suite::run_kernels(theirs.launches, settings).run.records);
+    add_speed(whole, ours, records, theirs, suite::time_captured(theirs.launches, settings));
   result.had_bad_input |= whole.verdict == Verdict::skipped;
   result.run.partial = interrupted();
   records.push_back(std::move(whole));

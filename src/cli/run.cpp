@@ -87,8 +87,11 @@ int finish_shard(suite::Result& result, Shard which, std::string sources, const 
 int run_two_captures(const CommandLine& line, const KernelFlags& kernel, const RunFlags& flags,
                      const std::string& baseline, Format format) {
   const workload::Overrides& given = kernel.call.given;
-  if (kernel.paths.size() != 1 || !workload::is_capture(kernel.paths[0]))
-    line.fail("a capture's folder is a baseline only for another; for one launch, give --call");
+  if (std::error_code ignored;
+      kernel.paths.size() != 1 || !fs::is_directory(kernel.paths[0], ignored))
+    line.fail(
+        "a folder is a baseline only where both sides are captures; give a file, or --call for one "
+        "captured launch");
   if (!flags.toolchain.empty() || !flags.compare.empty() || !given.arguments.empty() ||
       !(given.entry + given.grid + given.block + given.shared_bytes + kernel.captured_call).empty())
     line.fail("two captures are compared as they were recorded, with no other toolchain or call");
@@ -133,7 +136,7 @@ int run_command(CommandLine& line) {
       (trace.wanted || trace.thread || fs::is_directory(baseline.path, ignored)))
     line.fail("a trace, or a comparison of two captures, cannot be split into shards");
 
-  if (!baseline.path.empty() && workload::is_capture(baseline.path))
+  if (std::error_code ignored; fs::is_directory(baseline.path, ignored))
     return run_two_captures(line, kernel, flags, baseline.path, format);
   auto manifests = kernel.manifests(line);
   const bool takes_default = kernel.paths.empty() && flags.toolchain.empty();

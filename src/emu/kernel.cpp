@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "emu/allotment.hpp"
 #include "emu/grid.hpp"
 #include "emu/shadow.hpp"
 #include "sass/hazards.hpp"
@@ -12,8 +13,6 @@ namespace workbench::emu {
 namespace {
 
 using device::Fault;
-
-constexpr u64 register_file = 65536;
 
 u64 volume(const cubin::Shape& shape) { return u64{shape[0]} * shape[1] * shape[2]; }
 

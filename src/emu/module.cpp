@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "cubin/variables.hpp"
+#include "emu/allotment.hpp"
 #include "emu/linker.hpp"
 #include "sass/hazards.hpp"
 
@@ -16,7 +17,6 @@ namespace {
 
 using device::Fault;
 
-constexpr u32 reserved_shared_bytes = 1024;
 constexpr u32 scratch_offset = 64;
 // A cubin does not count what recursion and alloca take. The driver leaves at least 1 KB for them.
 constexpr u32 spare_stack_bytes = 16 * 1024;
@@ -125,7 +125,7 @@ void fit_to_code(const cubin::Kernel& kernel, const sass::Listing& listing, Modu
                  GlobalMemory& memory) {
   const DriverConstants& at = module.architecture->at;
   Bytes& bank = module.banks[0];
-  module.allotted_registers = (kernel.regs + 7) / 8 * 8;
+  module.allotted_registers = allotted_registers(kernel.regs);
   module.registers =
       std::min(std::max(module.registers, sass::register_limit(listing, kernel)), 255U);
   lay_out_shared_memory(kernel, listing, module);

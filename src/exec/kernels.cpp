@@ -7,13 +7,14 @@
 
 #include "cubin/names.hpp"
 #include "cubin/notes.hpp"
+#include "emu/allotment.hpp"
 #include "ptx/text.hpp"
 #include "sass/disassembly.hpp"
 
 namespace workbench::exec {
 namespace {
 
-constexpr u32 reserved_shared_bytes = 1024;
+using emu::reserved_shared_bytes;
 
 u32 static_shared_bytes(const verify::Program& program) {
   const u64 declared = program.kernel->shared_bytes;
@@ -24,8 +25,8 @@ u32 static_shared_bytes(const verify::Program& program) {
 
 // Registers are allotted to warps, in each quarter of a multiprocessor.
 u32 most_threads_of(const cubin::Kernel& kernel) {
-  constexpr u32 registers_in_quarter = 16384, warp_size = 32;
-  const u32 of_warp = std::max((kernel.regs + 7) / 8 * 8, 8U) * warp_size;
+  constexpr u32 registers_in_quarter = emu::register_file / 4, warp_size = 32;
+  const u32 of_warp = std::max(emu::allotted_registers(kernel.regs), 8U) * warp_size;
   return std::min<u64>(verify::most_threads(kernel),
                        registers_in_quarter / of_warp * 4 * warp_size);
 }

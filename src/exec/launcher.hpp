@@ -21,12 +21,13 @@ class EmulatedView final : public DeviceView {
   u32 module_;
 };
 
-// The device of one emulated process, from its start or its latest reset.
+// The device of one emulated process, from its start or its latest reset. The memory outlasts a
+// reset, to tell of pointers that were kept over it.
 struct Context {
-  Context(Session& session, const std::string& process, Arch arch, MemoryFile& file)
-      : memory(file), kernels(session, process, arch, memory) {}
+  Context(Session& session, const std::string& process, Arch arch, ProcessMemory& of_process)
+      : memory(of_process), kernels(session, process, arch, memory) {}
 
-  ProcessMemory memory;
+  ProcessMemory& memory;
   Kernels kernels;
 };
 

@@ -94,15 +94,23 @@ void ProcessMemory::release(const Call& call, MemoryKind kind, u64 address) {
       (found->second.place.kind != kind &&
        !(is_on_device(kind) && is_on_device(found->second.place.kind))))
     throw Refusal{kind == MemoryKind::registered ? Status::not_registered : Status::invalid_value};
-  Entry& entry = found->second;
-  if (entry.history.freed)
+  if (const History& history = found->second.history; history.freed)
     throw Refusal{
         Status::invalid_value,
-        {{Kind::use_after_free, fmt::format("it frees {} a second time", entry.history.label)}}};
+        {{Kind::use_after_free, fmt::format("it frees {} a second time", history.label)}}};
+  retire(call, address);
+}
+
+void ProcessMemory::release_all(const Call& call) {
+  for (const device::Buffer& live : allocations()) retire(call, live.address);
+}
+
+void ProcessMemory::retire(const Call& call, u64 address) {
+  Entry& entry = entries_.at(address);
   global_.release(*global_.placed_below(address));
   entry = {entry.place, {entry.history.label, entry.history.made, call}};
   // Registered memory is the program's again, and may be registered anew.
-  if (kind != MemoryKind::registered) {
+  if (entry.place.kind != MemoryKind::registered) {
     freed_.push_back(address);
     if (freed_.size() <= remembered_frees) return;
     address = freed_.front();

@@ -36,6 +36,7 @@ class ProcessMemory {
   // Zeros, which the program cannot free.
   Allocation allocate_variable(std::string label, u64 size, bool is_managed);
   void release(const Call& call, MemoryKind kind, u64 address);
+  void release_all(const Call& call);
 
   std::optional<Allocation> describe(u64 address) const;
   std::vector<device::Buffer> allocations() const;
@@ -63,6 +64,7 @@ class ProcessMemory {
 
   u64 next_address(u64 size);
   Entry& add(Allocation place, History history);
+  void retire(const Call& call, u64 address);
 
   emu::GlobalMemory global_{true};
   MemoryFile& file_;

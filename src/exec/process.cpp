@@ -36,7 +36,7 @@ class Process {
         pid_(pid),
         name_(std::move(name)),
         arch_(arch_for(session, first_image)),
-        context_(std::in_place, session, name_, arch_, file_),
+        context_(std::in_place, session, name_, arch_, memory_),
         launcher_(session, name_, pid) {}
 
   Welcome welcome() {
@@ -75,11 +75,10 @@ class Process {
   }
 
   Bytes carry_out(Request request, MessageReader& message) {
-    ProcessMemory& memory = context_->memory;
     switch (request) {
       case Request::allocate: return pack(allocate(message));
-      case Request::describe: return pack(memory.describe(message.take<u64>()));
-      case Request::usage: return pack(memory.global().free_bytes());
+      case Request::describe: return pack(memory_.describe(message.take<u64>()));
+      case Request::usage: return pack(memory_.global().free_bytes());
       case Request::load: return pack(context_->kernels.load(message.take<Bytes>()));
       case Request::function:
       case Request::variable: return look_up(request, message);
@@ -94,7 +93,7 @@ class Process {
       case Request::error_seen: launcher_.settle_refusal(true); break;
       case Request::lacks: lack(message.take<std::string>()); break;
       case Request::closed: give_up(name_, why_closed(message.take<std::string>(), name_)); break;
-      case Request::reset: reset(); break;
+      case Request::reset: reset(message); break;
       case Request::hello: break;
     }
     return {};
@@ -104,14 +103,14 @@ class Process {
     MemoryKind kind{};
     u64 size = 0, address = 0;
     message(call_, kind, size, address);
-    return context_->memory.allocate(call_, kind, size, address);
+    return memory_.allocate(call_, kind, size, address);
   }
 
   void release(MessageReader& message) {
     MemoryKind kind{};
     u64 address = 0;
     message(call_, kind, address);
-    context_->memory.release(call_, kind, address);
+    memory_.release(call_, kind, address);
   }
 
   Bytes look_up(Request request, MessageReader& message) {
@@ -127,26 +126,24 @@ class Process {
   void transfer(bool is_upload, MessageReader& message) {
     Piece piece;
     message(call_, piece);
-    ProcessMemory& memory = context_->memory;
     const auto whole =
-        memory.reach(call_, piece.address, piece.size, is_upload ? "writes" : "reads");
+        memory_.reach(call_, piece.address, piece.size, is_upload ? "writes" : "reads");
     const ByteSpan staged = ByteReader{"a copy", file_.staging()}.slice(0, piece.count);
     const ByteSpan part = ByteReader{"a copy", whole.bytes}.slice(piece.offset, piece.count);
     std::ranges::copy(is_upload ? staged : part,
                       is_upload ? whole.bytes.data() + piece.offset : file_.staging().data());
     if (piece.offset + piece.count < piece.size) return;
-    if (is_upload) memory.mark_written(piece.address, piece.size);
+    if (is_upload) memory_.mark_written(piece.address, piece.size);
     if (whole.kind == MemoryKind::device) tell_witness({piece.address, piece.size}, is_upload);
   }
 
   void copy(MessageReader& message) {
     u64 target = 0, source = 0, size = 0;
     message(call_, target, source, size);
-    ProcessMemory& memory = context_->memory;
-    const auto from = memory.reach(call_, source, size, "reads");
-    const auto to = memory.reach(call_, target, size, "writes");
+    const auto from = memory_.reach(call_, source, size, "reads");
+    const auto to = memory_.reach(call_, target, size, "writes");
     std::memmove(to.bytes.data(), from.bytes.data(), size);
-    memory.copy_marks(from, target);
+    memory_.copy_marks(from, target);
     const bool is_upload = from.kind == MemoryKind::pinned;
     if (is_upload != (to.kind == MemoryKind::pinned))
       tell_witness({is_upload ? target : source, size}, is_upload);
@@ -157,13 +154,13 @@ class Process {
     u32 element_bytes = 0, value = 0;
     message(call_, address, count, element_bytes, value);
     const u64 size = std::min(count, u64{1} << 60) * element_bytes;
-    const auto range = context_->memory.reach(call_, address, size, "writes");
+    const auto range = memory_.reach(call_, address, size, "writes");
     if (element_bytes == 1)
       std::ranges::fill(range.bytes, static_cast<u8>(value));
     else
       for (u64 at = 0; at < range.bytes.size(); ++at)
         range.bytes[at] = value >> at % element_bytes * 8;
-    context_->memory.mark_written(address, range.bytes.size());
+    memory_.mark_written(address, range.bytes.size());
   }
 
   void overrun(MessageReader& message) {
@@ -186,12 +183,14 @@ class Process {
   }
 
   void tell_witness(device::Buffer place, bool is_upload) {
-    EmulatedView view(context_->memory, context_->kernels);
+    EmulatedView view(memory_, context_->kernels);
     if (session_.witness != nullptr) session_.witness->after_copy(place, is_upload, view);
   }
 
-  void reset() {
-    context_.emplace(session_, name_, arch_, file_);
+  void reset(MessageReader& message) {
+    message(call_);
+    context_.emplace(session_, name_, arch_, memory_);
+    memory_.release_all(call_);
     reply_.sticky = Status::success;
   }
 
@@ -215,7 +214,7 @@ class Process {
     if (session_.ledger.has_failed(line)) return;
     verify::Decision decision = verify::decide(failure);
     decision.finding->source = find_host_line(pid_, call_.stack);
-    launcher_.add_histories(decision, context_->memory);
+    launcher_.add_histories(decision, memory_);
     session_.ledger.add(line, decision);
   }
 
@@ -224,6 +223,7 @@ class Process {
   std::string name_;
   Arch arch_;
   MemoryFile file_{staging_bytes};
+  ProcessMemory memory_{file_};
   std::optional<Context> context_;
   Launcher launcher_;
   ReplyHead reply_;

@@ -39,7 +39,7 @@ enum class Request : u8 {
   error_seen,  // The program has learned that its latest refused launch was refused
   lacks,       // std::string: a call that we lack, or the part of one. The error is then sticky
   closed,      // std::string: the path of a file that needs NVIDIA's own driver
-  reset,       // Frees all memory and modules, and clears the sticky error
+  reset,       // Call. Frees all memory and modules, and clears the sticky error
 };
 
 // The numbers are CUDA's, on which its runtime and its driver agree.

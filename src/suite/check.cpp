@@ -141,6 +141,7 @@ class JobCheck {
       has_run_cleanly_ = true;
     if (settings_.save_folder.empty())
       result.checked.candidate.outputs = result.checked.baseline.outputs = {};
+    if (result.which.is_captured) captured_inputs_ = std::move(data.inputs);
     return result;
   }
 
@@ -276,9 +277,11 @@ class JobCheck {
       return;
     }
     const Case& which = plan_.for_timing->which;
-    const workload::Data data = make_data(*job_.manifest, which, settings_.timeout_s);
+    const workload::Inputs inputs =
+        which.is_captured ? captured_inputs_
+                          : make_data(*job_.manifest, which, settings_.timeout_s).inputs;
     const Devices::Lease lease = devices_.lease(job_.arch);
-    measure_speed(*lease.device, which, data.inputs, sides_of(job_, which), settings_, comparisons,
+    measure_speed(*lease.device, which, inputs, sides_of(job_, which), settings_, comparisons,
                   record);
     if (why_no_speed.empty() || !record.speed) return;
     record.speed.reset();
@@ -290,6 +293,7 @@ class JobCheck {
   Devices& devices_;
   const Settings& settings_;
   std::vector<CaseResult> results_;
+  workload::Inputs captured_inputs_;  // of its one case, which may be gigabytes to read again
   std::once_flag described_;
   Json device_;
   std::atomic<bool> has_run_cleanly_ = false;

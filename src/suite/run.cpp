@@ -15,6 +15,7 @@
 #include "suite/hidden_names.hpp"
 #include "suite/plan.hpp"
 #include "suite/saved_code.hpp"
+#include "suite/speed.hpp"
 #include "toolchain/stack.hpp"
 
 namespace workbench::suite {
@@ -164,6 +165,28 @@ Result run_kernels(const std::vector<workload::Manifest>& manifests, const Setti
       result.origins.push_back(std::move(jobs[i].origin));
     }
   return result;
+}
+
+std::vector<Record> time_captured(const std::vector<workload::Manifest>& launches,
+                                  const Settings& settings) {
+  Devices devices(settings.device);
+  const Toolchains toolchains(settings);
+  std::vector<Record> records;
+  try {
+    for (Job& job : build_jobs(launches, toolchains, settings, devices)) {
+      const workload::Case& which = job.manifest->captured_case.value();
+      if (const auto why = devices.why_not_on_gpu(job.arch))
+        job.record.notes.push_back(*why);
+      else if (job.candidate)
+        measure_speed(*devices.lease(job.arch).device, which,
+                      recorded_inputs(job.manifest->recording.value()), sides_of(job, which),
+                      settings, launches.size(), job.record);
+      records.push_back(std::move(job.record));
+    }
+  } catch (const Interrupted&) {
+    // The caller sees the flag.
+  }
+  return records;
 }
 
 Conclusion conclude(const Result& result, bool strict) {

@@ -25,6 +25,10 @@ artifact::Run start_run(const Toolchains& toolchains, const Settings& settings);
 // and holds those that had finished. Throws an Error for bad input.
 Result run_kernels(const std::vector<workload::Manifest>& manifests, const Settings& settings);
 
+// Times captured launches on a GPU with no check. Throws an Error for a damaged capture.
+std::vector<artifact::Record> time_captured(const std::vector<workload::Manifest>& launches,
+                                            const Settings& settings);
+
 // Why code for that architecture will only be built, or nothing.
 std::optional<std::string> why_not_run(Arch arch, const Settings& settings, Devices& devices);
 

@@ -208,11 +208,16 @@ struct PartComparison {
              load(type, expected, i) == load(type, before, i);
     };
     while (is_untouched(count - 1)) --count;
-    Output ours{{got.begin(), got.begin() + count * size}, std::vector<bool>(count)};
+    const auto copy_of = [&](ByteSpan bytes) {
+      return device::gather(count * size, [&](u64 offset, std::span<u8> part) {
+        std::memcpy(part.data(), &bytes[offset], part.size());
+      });
+    };
+    Output ours{copy_of(got), std::vector<bool>(before.empty() ? 0 : count)};
     for (u64 i = 0; i < count && !before.empty(); ++i)
       if (throw_if_interrupted_at(i); is_untouched(i)) ours.unwritten[i] = true;
     ours.forget_if_all_written();
-    const Output theirs{{expected.begin(), expected.begin() + count * size}, ours.unwritten};
+    const Output theirs{copy_of(expected), ours.unwritten};
     if (is_float(type) && !before.empty() && !closeness.given.rtol && !closeness.given.atol)
       mark_missed_updates(type, count, ours);
     auto difference = compare_buffer({.type = type, .count = count}, ours, theirs, closeness,

@@ -42,6 +42,9 @@ bool is_capture(const fs::path& folder) {
 
 CaptureIndex read_capture_index(const fs::path& folder) {
   const std::string file = folder / index_name;
+  if (!is_capture(folder))
+    throw Error(folder.string(), "it has no capture.json, so it is not a whole capture",
+                "copy the capture's whole folder, or make one with `workbench capture`");
   const Json root = parse_json(read_text(file), file);
   if (root["capture"].integer() != capture_format)
     throw Error(file, fmt::format("it is no capture of format {}", capture_format),

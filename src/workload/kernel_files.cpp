@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "base/error.hpp"
 #include "toolchain/config.hpp"
@@ -72,13 +73,20 @@ std::vector<Manifest> read_folder(const fs::path& folder) {
   const auto files = kernel_files(folder);
   std::vector<Manifest> manifests;
   std::vector<fs::path> named;
+  std::set<fs::path> lacking_index;
   for (const auto& file : files) {
     if (!is_manifest(file)) continue;
     const Manifest& manifest = manifests.emplace_back(read_kernel(file));
     named.push_back(fs::weakly_canonical(manifest.source.path));
     if (manifest.baseline_source)
       named.push_back(fs::weakly_canonical(manifest.baseline_source->path));
+    if (const auto& recording = manifest.recording) {
+      named.push_back(fs::weakly_canonical(recording->folder / recording->ptx));
+      if (!is_capture(recording->folder)) lacking_index.insert(recording->folder);
+    }
   }
+  for (const fs::path& each : lacking_index)
+    warn((each / "capture.json").string() + " is missing, so launches may be missing too");
   for (const auto& file : files)
     if (!is_manifest(file) && std::ranges::count(named, fs::weakly_canonical(file)) == 0)
       manifests.push_back(read_kernel(file));

@@ -164,6 +164,11 @@ TEST(StoredCapture, WhatItLacksIsNotBlamedOnAKernel) {
 
 TEST(StoredCapture, DamageIsNamed) {
   copy_stored();
+  fs::remove("calls/capture.json");
+  const Outcome loose = replay({"calls"});
+  EXPECT_CONTAINS(loose.err, "capture.json is missing");
+  EXPECT_EQ(loose.json()["kernels"].items().size(), 3);
+  EXPECT_CONTAINS(replay({"calls", "--baseline", "calls"}).err, "it has no capture.json");
   for (const auto& file : fs::recursive_directory_iterator("calls/data"))
     if (file.is_regular_file()) fs::resize_file(file, 9);
   const Outcome cut = replay({"calls"});

@@ -36,6 +36,7 @@ TEST(Exec, NamesEachMistake) {
           {"unwritten-copy", 1, "copy", "uninitialised", "allocation 2", "from["},
           {"unwritten-field", 1, "use", "uninitialised", "offset 8 of allocation 3", "unused + 1"},
           {"freed", 1, "twice", "use_after_free", "allocation 1", "2 * in[i]"},
+          {"reset", 1, "twice", "use_after_free", "allocation 1", "2 * in[i]"},
           {"freed-twice", 1, "cudaFree", "use_after_free", "a second time", "cudaFree(in)"},
           {"copy-freed", 1, "cudaMemcpy", "use_after_free", "allocation 1", "host, in, 4"},
           {"global-race", 1, "tally_plainly", "race", "allocation 1", "*total +="},

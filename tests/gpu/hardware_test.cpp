@@ -81,6 +81,28 @@ TEST_F(RealGpu, TimesAKernelThatTrapsOnItsOwnOutput) {
   }
 }
 
+TEST_F(RealGpu, IsCapturedWithNoChangeToTheProgramsResults) {
+  test::run_cuda_tool({"nvcc", "-arch=" + gpu_->arch().name(), "-o", "traced",
+                       test::source_path("tests/data/programs/traced.cu")});
+  const std::pair<std::string, std::size_t> rows[] = {
+      {"managed", 1}, {"variable", 20}, {"threads", 20}, {"managed-graph", 0}, {"borrowed-graph", 0}};
+  for (const auto& [mode, kept] : rows) {
+    SCOPED_TRACE(mode);
+    const test::Outcome outcome = test::run_workbench(
+        {"capture", "-o", mode, "--all", "--format", "json", "--", "./traced", mode});
+    EXPECT_CONTAINS(outcome.err, "its results are right");
+    EXPECT_EQ(outcome.json()["launches"].items().size(), kept) << outcome.all();
+    if (kept == 0) {
+      EXPECT_CONTAINS(outcome.out, "has managed memory, another process's");
+      continue;
+    }
+    for (const char* device : {"gpu", "emu"}) {
+      const test::Outcome replay = test::run_workbench({"run", mode, "--device", device, "--strict"});
+      EXPECT_EQ(replay.exit_code, 0) << replay.all();
+    }
+  }
+}
+
 TEST_F(RealGpu, HasTelemetry) {
   const Sensors sensors(gpu_->info().uuid);
   ASSERT_EQ(sensors.why_absent(), std::nullopt);

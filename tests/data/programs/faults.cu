@@ -110,6 +110,10 @@ int main(int, char** words) {
   if (is("freed-twice")) cudaFree(in);
   if (is("copy-freed")) cudaMemcpy(host, in, 4, cudaMemcpyDeviceToHost);
   if (is("freed-twice") || is("copy-freed")) return 0;
+  if (is("reset")) {
+    cudaDeviceReset();
+    cudaMalloc(&out, bytes);
+  }
   twice<<<1, 32>>>(out, in, 32);
 
   if (is("overrun")) twice<<<2, count>>>(out, in, count + 1);
