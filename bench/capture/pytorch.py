@@ -76,11 +76,17 @@ def compare_times(way: str, calls: Path, records: Records) -> None:
             print(f"    {ratio:.2f} x {profiled:.0f} us  {name}")
 
 
-def measure_idle_cost(workbench: str, folder: Path) -> None:
+def measure_idle_cost(workbench: str, folder: Path, count: int) -> None:
     script = [*SCRIPT, "bf16", "--steps", "300"]
     captured = [workbench, "capture", "-o", str(folder / "none"), "--kernel", "no such", "--"]
     timed(script)  # The first run reads PyTorch from the disk.
-    pairs = [(timed(script)[0], timed(captured + script)[0]) for _ in range(5)]
+    pairs = []
+    for _ in range(count):
+        runs = timed(script), timed(captured + script)
+        for _, output in runs:
+            if "loss" not in output or "cannot capture" in output:
+                sys.exit(output)
+        pairs.append((runs[0][0], runs[1][0]))
     plain, watched = (statistics.median(side) for side in zip(*pairs))
     print(f"300 steps: {plain:.2f} s, and {watched:.2f} s with a filter that matches nothing")
     print("  pairs:", ", ".join(f"{plain:.2f} {watched:.2f}" for plain, watched in pairs))
@@ -93,6 +99,7 @@ def main() -> None:
     parser.add_argument("--expandable", action="store_true", help="use expandable segments")
     parser.add_argument("--folder", type=Path, help="keep the captures here")
     parser.add_argument("--skip", action="append", default=[], choices=["times", "emu"])
+    parser.add_argument("--pairs", type=int, default=7, help="of runs for idle")
     flags = parser.parse_args()
     if flags.expandable:
         os.environ["PYTORCH_CUDA_ALLOC_CONF"] = "expandable_segments:True"
@@ -100,7 +107,7 @@ def main() -> None:
         folder = flags.folder or Path(scratch)
         for way in flags.parts:
             if way == "idle":
-                measure_idle_cost(flags.workbench, folder)
+                measure_idle_cost(flags.workbench, folder, flags.pairs)
                 continue
             calls = folder / way / "calls"
             command = [flags.workbench, "capture", "-o", str(calls), "--", *SCRIPT, way]

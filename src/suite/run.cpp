@@ -179,7 +179,7 @@ std::vector<Record> time_captured(const std::vector<workload::Manifest>& launche
         job.record.notes.push_back(*why);
       else if (job.candidate)
         measure_speed(*devices.lease(job.arch).device, which,
-                      recorded_inputs(job.manifest->recording.value()), sides_of(job, which),
+                      recorded_inputs(*job.manifest->recording), sides_of(job, which),
                       settings, launches.size(), job.record);
       records.push_back(std::move(job.record));
     }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <mutex>
 
@@ -229,22 +230,29 @@ struct PartComparison {
     return difference;
   }
 
-  // Integers may follow the floats that a pointer leads to. As floats they would be subnormal or
-  // NaN, and all agree.
+  // As floats they would be subnormal or NaN, and all agree.
+  bool differs_among_integers() const {
+    constexpr u64 least_run = 4;
+    std::atomic<bool> differs = false;
+    parallel_for_pieces(got.size() / sizeof(u32), 1 << 20, [&](u64 begin, u64 end) {
+      for (u64 i = begin - std::min(begin, least_run), run = 0, changed = 0; i < end; ++i) {
+        const u64 word = load(Type::u32, expected, i);
+        const bool is_integer = word != 0 && std::abs(s64{static_cast<s32>(word)}) < 1 << 23;
+        run = is_integer ? run + 1 : 0;
+        changed = is_integer ? changed + (word != load(Type::u32, got, i) ? 1 : 0) : 0;
+        if (run >= least_run && changed > 0) return void(differs = true);
+      }
+    });
+    return differs;
+  }
+
+  // Integers may follow the floats that a pointer leads to.
   std::optional<Difference> as_guessed(Type type) const {
     std::optional<Difference> difference = as(type);
-    if (difference || !is_float(type) || size_of(type) < 4) return difference;
-    constexpr u32 least_run = 4;
-    for (u64 i = 0, run = 0, changed = 0; i < got.size() / sizeof(u32); ++i) {
-      const u64 word = load(Type::u32, expected, i);
-      const bool is_integer = word != 0 && std::abs(s64{static_cast<s32>(word)}) < 1 << 23;
-      run = is_integer ? run + 1 : 0;
-      changed = is_integer ? changed + (word != load(Type::u32, got, i) ? 1 : 0) : 0;
-      if (run < least_run || changed == 0) continue;
-      difference = as(Type::u32);
-      difference.value().plausible_type = type;
-      break;
-    }
+    if (difference || !is_float(type) || size_of(type) < 4 || !differs_among_integers())
+      return difference;
+    difference = as(Type::u32);
+    difference.value().plausible_type = type;
     return difference;
   }
 

@@ -84,8 +84,11 @@ TEST_F(RealGpu, TimesAKernelThatTrapsOnItsOwnOutput) {
 TEST_F(RealGpu, IsCapturedWithNoChangeToTheProgramsResults) {
   test::run_cuda_tool({"nvcc", "-arch=" + gpu_->arch().name(), "-o", "traced",
                        test::source_path("tests/data/programs/traced.cu")});
-  const std::pair<std::string, std::size_t> rows[] = {
-      {"managed", 1}, {"variable", 20}, {"threads", 20}, {"managed-graph", 0}, {"borrowed-graph", 0}};
+  const std::pair<std::string, std::size_t> rows[] = {{"managed", 1},
+                                                      {"variable", 20},
+                                                      {"threads", 20},
+                                                      {"managed-graph", 0},
+                                                      {"borrowed-graph", 0}};
   for (const auto& [mode, kept] : rows) {
     SCOPED_TRACE(mode);
     const test::Outcome outcome = test::run_workbench(
@@ -97,7 +100,8 @@ TEST_F(RealGpu, IsCapturedWithNoChangeToTheProgramsResults) {
       continue;
     }
     for (const char* device : {"gpu", "emu"}) {
-      const test::Outcome replay = test::run_workbench({"run", mode, "--device", device, "--strict"});
+      const test::Outcome replay =
+          test::run_workbench({"run", mode, "--device", device, "--strict"});
       EXPECT_EQ(replay.exit_code, 0) << replay.all();
     }
   }
