@@ -91,14 +91,15 @@ TEST_F(RealGpu, IsCapturedWithNoChangeToTheProgramsResults) {
                                                       {"borrowed-graph", 0}};
   for (const auto& [mode, kept] : rows) {
     SCOPED_TRACE(mode);
-    const test::Outcome outcome = test::run_workbench(
-        {"capture", "-o", mode, "--all", "--format", "json", "--", "./traced", mode});
-    EXPECT_CONTAINS(outcome.err, "its results are right");
-    EXPECT_EQ(outcome.json()["launches"].items().size(), kept) << outcome.all();
+    const test::Outcome outcome =
+        test::run_workbench({"capture", "-o", mode, "--all", "--", "./traced", mode});
+    EXPECT_CONTAINS(outcome.out, "its results are right");
     if (kept == 0) {
-      EXPECT_CONTAINS(outcome.out, "has managed memory, another process's");
+      EXPECT_CONTAINS(outcome.err, "has managed memory, another process's");
       continue;
     }
+    const Json index = parse_json(read_text(mode + "/capture.json"), mode);
+    EXPECT_EQ(index["launches"].items().size(), kept) << outcome.all();
     for (const char* device : {"gpu", "emu"}) {
       const test::Outcome replay =
           test::run_workbench({"run", mode, "--device", device, "--strict"});
