@@ -17,6 +17,7 @@
 #include "suite/saved_code.hpp"
 #include "suite/speed.hpp"
 #include "toolchain/stack.hpp"
+#include "workload/capture_store.hpp"
 
 namespace workbench::suite {
 namespace {
@@ -89,6 +90,28 @@ std::vector<Job> build_share(const std::vector<workload::Manifest>& manifests,
   result.kernels = jobs.size() + manifests.size() - dealt.size();
   return jobs;
 }
+
+// Launches in a row have much of their memory in common, which may be gigabytes to read.
+class RecordedInputs {
+ public:
+  workload::Inputs of(const workload::Recording& recording) {
+    const workload::CaptureStore store(recording.folder);
+    std::erase_if(latest_, [&](const auto& known) {
+      return std::ranges::count(recording.memory, known.first, &workload::RecordedMemory::before) ==
+             0;
+    });
+    workload::Inputs inputs;
+    for (const workload::RecordedMemory& memory : recording.memory) {
+      device::Content& content = latest_[memory.before];
+      if (content.size() != memory.size) content = store.get(memory.before, memory.size);
+      inputs.push_back(content);
+    }
+    return inputs;
+  }
+
+ private:
+  std::map<std::string, device::Content> latest_;
+};
 
 }  // namespace
 
@@ -172,15 +195,15 @@ std::vector<Record> time_captured(const std::vector<workload::Manifest>& launche
   Devices devices(settings.device);
   const Toolchains toolchains(settings);
   std::vector<Record> records;
+  RecordedInputs inputs;
   try {
     for (Job& job : build_jobs(launches, toolchains, settings, devices)) {
       const workload::Case& which = job.manifest->captured_case.value();
       if (const auto why = devices.why_not_on_gpu(job.arch))
         job.record.notes.push_back(*why);
       else if (job.candidate)
-        measure_speed(*devices.lease(job.arch).device, which,
-                      recorded_inputs(*job.manifest->recording), sides_of(job, which),
-                      settings, launches.size(), job.record);
+        measure_speed(*devices.lease(job.arch).device, which, inputs.of(*job.manifest->recording),
+                      sides_of(job, which), settings, launches.size(), job.record);
       records.push_back(std::move(job.record));
     }
   } catch (const Interrupted&) {

@@ -90,14 +90,6 @@ std::optional<toolchain::Source> recorded_ptx(const Recording& recording) {
   return toolchain::read_source(recording.folder / recording.ptx);
 }
 
-Inputs recorded_inputs(const Recording& recording) {
-  const CaptureStore store(recording.folder);
-  Inputs inputs;
-  for (const RecordedMemory& memory : recording.memory)
-    inputs.emplace_back(store.get(memory.before, memory.size));
-  return inputs;
-}
-
 Data recorded_data(const Recording& recording) {
   const CaptureStore store(recording.folder);
   Data data;

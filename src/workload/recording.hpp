@@ -37,9 +37,8 @@ toolchain::Source recorded_cubin(const Recording& recording);
 // Nothing where the program had none.
 std::optional<toolchain::Source> recorded_ptx(const Recording& recording);
 
-// What goes into the case, and with it what came out. They throw an Error for a damaged capture.
+// What goes into the case and what came out. Throws an Error where the capture is damaged.
 struct Data;
-Inputs recorded_inputs(const Recording& recording);
 Data recorded_data(const Recording& recording);
 
 }  // namespace workbench::workload
