@@ -62,7 +62,8 @@ class CopyComparison {
     if (count == 0)
       return undecided(
           "programs are compared by what they copy back, and one of these has no such copy, reads "
-          "results in place, or was captured with --kernel; check its launches with --call");
+          "results in place, copies in a graph, or was captured with --kernel; check its launches "
+          "with --call");
     if (!std::ranges::equal(std::span(got).first(count), std::span(expected).first(count), {},
                             &RecordedCopy::size, &RecordedCopy::size))
       return undecided(

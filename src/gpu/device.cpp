@@ -85,8 +85,15 @@ class WorkerGpu final : public Gpu, private device::Stopwatch {
     return ask(pack(Request::allocate, size, guard, label)).take<Buffer>();
   }
 
+  // What a process has at an address is a matter of chance, so the next worker may have it free.
   Buffer allocate_at(Buffer place, std::string_view label) override {
-    ask(pack(Request::place, place, label));
+    constexpr u32 most_moves = 8;
+    try {
+      ask(pack(Request::place, place, label));
+    } catch (const Fault&) {
+      if (stage_ == Stage::ready && moves_++ < most_moves) stop();
+      throw;
+    }
     return place;
   }
 
@@ -217,6 +224,7 @@ class WorkerGpu final : public Gpu, private device::Stopwatch {
   u64 staged_bytes_ = 0;  // by writes that the worker may not have done yet
   std::optional<Worker> worker_;
   Stage stage_ = Stage::stopped;
+  u32 moves_ = 0;  // to a new worker, for the sake of an address
   bool is_running_kernel_ = false;
   device::Info info_;
   std::optional<std::string> absence_;

@@ -141,9 +141,17 @@ void DeviceBuffers::fill_variables(device::KernelId kernel, const Inputs& inputs
 }
 
 void DeviceBuffers::fill(const Inputs& inputs, int poison) {
+  // A GPU that has refused a captured address may give it at the next try.
+  for (int retries = case_.is_captured ? 2 : 0; buffers_.size() < case_.buffers.size();) {
+    try {
+      buffers_.push_back(allocate(case_.buffers[buffers_.size()]));
+    } catch (const device::Fault&) {
+      buffers_.clear();
+      if (retries-- == 0) throw;
+    }
+  }
   for (std::size_t at = 0; at < case_.buffers.size(); ++at) {
     const Buffer& buffer = case_.buffers[at];
-    if (at == buffers_.size()) buffers_.push_back(allocate(buffer));
     if (buffer.is_variable()) continue;
     fill_one(at, buffer.is_poisoned() && poison != 0 ? poisoned(buffer, poison) : inputs[at]);
   }

@@ -162,6 +162,21 @@ TEST(StoredCapture, WhatItLacksIsNotBlamedOnAKernel) {
     EXPECT_EQ(replay(words).json()["finding"]["kind"].string(), "undecided");
 }
 
+TEST(StoredCapture, GetsItsAddressesInAnotherProcessOrIsSkipped) {
+  copy_stored();
+  // The stand-in's kernel only copies, so it gives other results than the captured one.
+  const std::pair<std::size_t, std::string> rows[] = {{1, "ran well when it was captured"},
+                                                      {3, "its address again"}};
+  for (const auto& [crowded_processes, reason] : rows) {
+    write_file("crowded", std::string(crowded_processes, '.'));
+    const Json record = run_workbench({"run", first, "--device", "gpu", "--format", "json"},
+                                      {"LD_LIBRARY_PATH=" + build_path("stand-in").string()})
+                            .json();
+    EXPECT_EQ(record["verdict"].string(), "SKIPPED");
+    EXPECT_CONTAINS(record["reason"].string(), reason);
+  }
+}
+
 TEST(StoredCapture, DamageIsNamed) {
   copy_stored();
   fs::remove("calls/capture.json");

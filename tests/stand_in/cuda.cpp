@@ -5,7 +5,8 @@
 // (u32* out, const u32* in) and one thread an element. Every launch takes 2 us on a pretend clock.
 //
 // STAND_IN_GPUS is the number of GPUs (default 1), STAND_IN_SM their architecture (90), and
-// STAND_IN_CUDA the newest CUDA that the driver serves (13000).
+// STAND_IN_CUDA the newest CUDA that the driver serves (13000). While the file "crowded" has
+// bytes, a process takes one of them, and does not get the addresses that it asks for.
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -15,6 +16,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 #include <functional>
 #include <map>
 #include <string>
@@ -27,7 +29,7 @@ using u64 = std::uint64_t;
 using Graph = std::vector<std::function<void()>>;
 
 constexpr int invalid_value = 1, out_of_memory = 2, no_device = 100, ecc_uncorrectable = 214,
-              illegal_address = 700;
+              not_found = 500, illegal_address = 700;
 constexpr u64 page_bytes = 65536, memory_bytes = u64{1} << 30;
 constexpr u32 most_threads = 1024, most_shared_bytes = 227 * 1024;
 
@@ -51,6 +53,12 @@ int setting(const char* name, int usual) {
 }
 
 int gpu_count() { return setting("STAND_IN_GPUS", 1); }
+
+bool takes_byte_of(const char* file) {
+  std::error_code error;
+  const u64 size = std::filesystem::file_size(file, error);
+  return !error && size > 0 && truncate(file, static_cast<off_t>(size - 1)) == 0;
+}
 
 void store(u32* target, u32 value) {
   const auto address = reinterpret_cast<u64>(target);
@@ -128,6 +136,7 @@ int cuModuleUnload(Module* module) { return destroy(module); }
 int cuModuleGetFunction(Function** function, Module* module, const char* name) {
   return give(function, &module->try_emplace(name, Function{name}).first->second);
 }
+int cuModuleGetGlobal_v2(u64*, u64*, Module*, const char*) { return not_found; }
 int cuFuncGetAttribute(u32* value, int attribute, Function*) {
   return give(value, attribute == 0 ? most_threads : 0);
 }
@@ -173,8 +182,10 @@ int cuMemsetD32Async(u32* target, u32 value, u64 count, void*) {
 }
 
 int cuMemGetAllocationGranularity(u64* size, const void*, int) { return give(size, page_bytes); }
-int cuMemAddressReserve(void** address, u64 size, u64, u64, u64) {
-  return give(address, mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+int cuMemAddressReserve(void** address, u64 size, u64, void* wanted, u64) {
+  static const bool is_crowded = takes_byte_of("crowded");
+  return give(address, mmap(is_crowded ? nullptr : wanted, size, PROT_NONE,
+                            MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
 }
 int cuMemAddressFree(void* address, u64 size) { return munmap(address, size); }
 int cuMemCreate(u64*, u64 size, const void*, u64) {
