@@ -21,7 +21,7 @@ function(add_layer name)
     return()
   endif()
   add_library(${name} STATIC ${sources})
-  if(name MATCHES "^(base|emu)$")  # the emulator has flags of its own
+  if(name MATCHES "^(base|emu|interp)$")  # the last two have flags of their own
     target_precompile_headers(${name} PRIVATE ${common_headers})
   else()
     target_precompile_headers(${name} REUSE_FROM base)

@@ -14,8 +14,8 @@ set_property(SOURCE support/paths.cpp PROPERTY COMPILE_DEFINITIONS
              WORKBENCH_SOURCE_DIR="${PROJECT_SOURCE_DIR}" WORKBENCH_BUILD_DIR="${PROJECT_BINARY_DIR}")
 
 # tests/NAME/*.cpp becomes NAME_tests, which sees that layer. Those in tests/cli run the binary.
-foreach(layer base cubin sass ptx device gpu emu toolchain workload artifact timing verify infer
-              reaction prove bisect capture report cli)
+foreach(layer base cubin sass ptx device gpu emu interp toolchain workload artifact timing verify
+              variants infer reaction prove bisect hunt capture report cli)
   file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   if(sources)
     add_executable(${layer}_tests ${sources})

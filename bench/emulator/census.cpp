@@ -16,7 +16,7 @@ namespace workbench {
 namespace {
 
 std::vector<std::string> gaps_of(const cubin::Cubin& cubin, const cubin::Kernel& kernel) {
-  emu::GlobalMemory memory;
+  device::GlobalMemory memory;
   try {
     return list_gaps(load_kernel(cubin, kernel, memory).program);
   } catch (const device::Fault& fault) {

@@ -29,6 +29,7 @@ constexpr std::pair<Kind, std::string_view> kind_names[] = {
     {Kind::deadlock, "deadlock"},
     {Kind::timeout, "timeout"},
     {Kind::build, "build"},
+    {Kind::undefined, "undefined"},
     {Kind::unsupported, "unsupported"},
     {Kind::undecided, "undecided"},
     {Kind::not_run, "not_run"},

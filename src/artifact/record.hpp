@@ -101,6 +101,7 @@ struct Finding {
     deadlock,
     timeout,
     build,
+    undefined,  // PTX leaves its result open
     unsupported,
     undecided,
     not_run,

@@ -6,10 +6,10 @@
 #include "emu/module.hpp"
 #include "emu/program.hpp"
 #include "emu/remarks.hpp"
+#include "emu/device_names.hpp"
 
 namespace workbench::emu {
 
-class GlobalShadow;
 class Watch;
 struct Cluster;
 struct Worker;

@@ -6,7 +6,7 @@
 
 #include "emu/allotment.hpp"
 #include "emu/grid.hpp"
-#include "emu/shadow.hpp"
+#include "emu/device_names.hpp"
 #include "sass/hazards.hpp"
 
 namespace workbench::emu {

@@ -9,7 +9,7 @@
 #include "cubin/cubin.hpp"
 #include "device/device.hpp"
 #include "emu/architecture.hpp"
-#include "emu/global_memory.hpp"
+#include "emu/device_names.hpp"
 #include "sass/disassembly.hpp"
 
 // What the driver does for a kernel: it places the module's variables, and fills constant banks.

@@ -6,6 +6,7 @@
 #include <thread>
 #include <utility>
 
+#include "device/race_check.hpp"
 #include "emu/cluster.hpp"
 #include "emu/watch.hpp"
 
@@ -14,8 +15,6 @@ namespace {
 
 constexpr std::size_t max_postponed_reads = 16384;
 
-u32 warp_of(const Access& access) { return access.thread / warp_size; }
-bool is_atomic(const Access& access) { return access.kind >= Access::accumulation; }
 bool is_asynchronous(const Access& access) { return access.agent != warp_of(access); }
 
 u64 block_of(const Grid& grid, const Access& access) {
@@ -35,76 +34,38 @@ u64 block_of(const Grid& grid, const Access& access) {
           static_cast<u32>(std::bit_width(element_bytes)) & 7U};
 }
 
-void remember(std::array<Access, 2>& latest, const Access& now) {
-  // One from another cluster stays unordered for longest.
-  const bool has_room = latest[1].kind == Access::nothing;
-  const bool is_new =
-      latest[0].cluster != now.cluster || (latest[0].thread != now.thread && has_room) ||
-      (latest[0].agent != now.agent && (has_room || latest[1].cluster == now.cluster));
-  if (is_new && latest[0].kind != Access::nothing) latest[1] = latest[0];
-  latest[0] = now;
-}
-
-// Holds one access against the history of the cells that it covers, and adds it to them.
-class Check {
+// Adds the rules for asynchronous work, and for what machine code keeps no trace of.
+class Check : public device::RaceCheck<Check, Warp> {
  public:
   Check(const Accessor& who, const Touch& touch, bool is_shared)
-      : who_(who),
-        warp_(who.warp),
-        touch_(touch),
-        is_shared_(is_shared),
-        whole_(access_of(who, touch.kind, touch.element_bytes)) {}
-
-  // For the bytes from `done` on that lie in this line. Gives how far that leads.
-  u32 run(Line& line, u32 done) {
-    const u32 start = (touch_.address + done) % Line::bytes;
-    const u32 end = std::min(Line::bytes, start + touch_.size - done);
-    line.cut_to(std::countr_zero(start | end));
-    for (u32 at = start; at < end;) {
-      const u32 offset = done + at - start, size = 1U << line.shift();
-      Access now = whole_.part(offset, line.shift());
-      History& history = line.cell(at);
-      if (now.kind == Access::write && !changes(offset, size)) now.kind = Access::idle_write;
-      if (!is_quiet(history, now)) {
-        if (now.spread != 0) {
-          line.cut_to(now.spread - 1);
-          continue;
-        }
-        examine(history, now, offset, size);
-      }
-      record(history, now);
-      at += size;
-    }
-    return done + end - start;
-  }
+      : RaceCheck(who.warp, touch, access_of(who, touch.kind, touch.element_bytes)),
+        who_(who),
+        is_shared_(is_shared) {}
 
  private:
-  bool changes(u32 offset, u32 size) const {
-    const auto differ = [&](const u8* before, const u8* after) {
-      return before[offset] != after[offset] ||
-             std::memcmp(before + offset, after + offset, size) != 0;
-    };
-    return differ(touch_.before, touch_.after) ||
-           (touch_.unknown_before != nullptr &&
-            differ(touch_.unknown_before, touch_.unknown_after));
+  friend RaceCheck;
+
+  bool is_of_own_block(const Access& access) const {
+    return block_of(warp_.grid, access) == warp_.block.index;
   }
 
-  bool plainly_precedes(const Access& earlier, const Access& now) const {
-    return earlier.kind == Access::nothing ||
-           (earlier.cluster == now.cluster &&
-            (earlier.time <= warp_.knowledge.time_of(earlier.agent) ||
-             (earlier.agent == warp_.agent && earlier.thread == now.thread &&
-              earlier.spread == now.spread)));
+  bool is_after_fence(Moment moment) const {
+    return warp_.cluster.worker.releases.covers(warp_.knowledge.seen, warp_.block.index, moment,
+                                                warp_.recall());
   }
 
-  bool is_quiet(const History& history, const Access& now) const {
-    const auto precede = [&](const std::array<Access, 2>& latest) {
-      return plainly_precedes(latest[0], now) && plainly_precedes(latest[1], now);
-    };
-    const bool needs_reads = now.kind != Access::read || is_atomic(history.writes[0]);
-    return precede(history.writes) && (!needs_reads || precede(history.reads)) &&
-           (now.kind != Access::read || !(lacks_proxy_fence(history.writes[0]) ||
-                                          is_another_lanes_copy(history.writes[0], now)));
+  bool is_suspect_read(const History& history, const Access& now) const {
+    return lacks_proxy_fence(history.writes[0]) || is_another_lanes_copy(history.writes[0], now);
+  }
+
+  void examine_further(const History& history, const Access& now, bool is_repeat, u32 offset,
+                       u32 size) const {
+    if (now.kind == Access::read && lacks_proxy_fence(history.writes[0]))
+      throw describe(now, history.writes[0], offset, "with no fence.proxy.async between");
+    if (now.kind == Access::read && is_another_lanes_copy(history.writes[0], now) &&
+        plainly_precedes(history.writes[0], now))
+      report(now, history.writes[0], offset);
+    if (!is_repeat && is_shared_) examine_idle_store(history, now, offset, size);
   }
 
   // A lane's wait covers only the copies that it started.
@@ -119,52 +80,12 @@ class Check {
            write.time > warp_.cluster.proxy_fence_time;
   }
 
-  static bool is_of_own_warp(const Access& earlier, const Access& now) {
-    return earlier.cluster == now.cluster && warp_of(earlier) == warp_of(now);
-  }
-
-  bool may_race(const Access& earlier, const Access& now) const {
-    const auto narrower = static_cast<Scope>(std::min<u32>(earlier.scope, now.scope));
-    if (narrower == Scope::device ||
-        (narrower == Scope::block && block_of(warp_.grid, earlier) == warp_.block.index))
-      return false;
-    const auto disturbs_reads = [](const Access& access) {
-      return access.kind == Access::write || access.kind == Access::accumulation;
-    };
-    if (now.kind == Access::read)
-      return disturbs_reads(earlier) ||
-             (earlier.kind == Access::repeated_write && earlier.cluster != now.cluster) ||
-             (earlier.kind == Access::warp_repeated_write && !is_of_own_warp(earlier, now));
-    if (earlier.kind == Access::read) return disturbs_reads(now);
-    return now.kind != Access::idle_write || is_atomic(earlier);
-  }
-
-  // Of a cell that several lanes shared, the first whose access is not ordered before this one.
-  std::optional<Access> find_unordered(const Access& earlier, const Access& now, u32 size) const {
-    if (earlier.cluster != now.cluster || earlier.agent != warp_.agent) {
-      const Moment moment{earlier.cluster, earlier.agent, earlier.time};
-      if (warp_.knowledge.seen != 0 &&
-          warp_.cluster.worker.releases.covers(warp_.knowledge.seen, warp_.block.index, moment,
-                                               warp_.recall()))
-        return std::nullopt;
-      return earlier;
-    }
-    for (u32 offset = 0; offset < size;
-         offset += earlier.spread == 0 ? size : 1U << (earlier.spread - 1)) {
-      const Access part = earlier.part(offset, 0);
-      if (part.thread != now.thread &&
-          part.time > warp_.lane_clocks.time_of(part.thread % warp_size, now.thread % warp_size))
-        return part;
-    }
-    return std::nullopt;
-  }
-
   // Within a warp, machine code keeps no trace of the __syncwarp that would make these right.
   void examine_strictly(const Access& now, const Access& earlier, bool is_latest_write, u32 offset,
                         u32 size) const {
     using enum Facts::Use;
     Remarker* remarker = warp_.grid.remarker;
-    if (remarker == nullptr || !remarker->goes_on() || is_of_own_warp(earlier, now)) return;
+    if (is_shared_ || remarker == nullptr || !remarker->goes_on() || is_of_own_warp(earlier, now)) return;
     const Facts::Use ours = warp_.program.facts[now.step].use,
                      theirs = warp_.program.facts[earlier.step].use;
     const auto is_plain_read = [](const Access& access) {
@@ -197,63 +118,6 @@ class Check {
           return describe(now, earlier, offset,
                           "with no barrier between (with these data the store changed nothing)");
         });
-  }
-
-  [[gnu::noinline]] void examine(History& history, Access& now, u32 offset, u32 size) const {
-    u32 repeated = Access::nothing;
-    for (const auto* latest : {&history.writes, &history.reads})
-      for (const Access& earlier : *latest) {
-        if (plainly_precedes(earlier, now)) continue;
-        const bool is_race = may_race(earlier, now);
-        if (!is_race && !is_shared_)
-          examine_strictly(now, earlier, &earlier == history.writes.data(), offset, size);
-        const bool is_repeat = now.kind == Access::idle_write && latest == &history.writes;
-        const auto other = is_race || is_repeat ? find_unordered(earlier, now, size) : std::nullopt;
-        if (other && is_race) report(now, *other, offset);
-        if (other && is_repeat)
-          repeated =
-              std::max<u32>(repeated, other->cluster != now.cluster ? Access::widely_repeated_write
-                                      : is_of_own_warp(*other, now) ? Access::warp_repeated_write
-                                                                    : Access::repeated_write);
-      }
-    if (now.kind == Access::read && lacks_proxy_fence(history.writes[0]))
-      throw describe(now, history.writes[0], offset, "with no fence.proxy.async between");
-    if (now.kind == Access::read && is_another_lanes_copy(history.writes[0], now) &&
-        plainly_precedes(history.writes[0], now))
-      report(now, history.writes[0], offset);
-    if (repeated == Access::nothing && is_shared_) examine_idle_store(history, now, offset, size);
-    if (repeated == Access::nothing) return;
-    const Access& last = history.writes[0];
-    now.kind = (is_atomic(last) ? repeated : std::max<u32>(repeated, last.kind)) & 15U;
-  }
-
-  // The plain write before a run of atomics stays, so the atomic before the last joins the reads.
-  void record_atomic(History& history, const Access& now) const {
-    Access& last = history.writes[0];
-    if (!is_atomic(last) && last.scope == 0)
-      history.writes[1] = last;
-    else if (last.agent != now.agent || last.cluster != now.cluster)
-      remember(history.reads, last);
-    last = now;
-    // What follows the use of a result comes after the atomics that it saw.
-    if (touch_.observes || touch_.kind == Access::read)
-      for (Access& earlier : history.reads)
-        if (earlier.kind != Access::read && earlier.scope != 0) earlier = {};
-  }
-
-  void record(History& history, Access now) const {
-    const Access& last = history.writes[0];
-    if (now.kind == Access::read && now.scope != 0 && last.scope != 0 && !is_quiet(history, now))
-      now.kind = Access::update;
-    if (is_atomic(now))
-      record_atomic(history, now);
-    else if (now.kind == Access::read)
-      remember(history.reads, now);
-    else if (now.kind == Access::idle_write && last.kind != Access::nothing &&
-             last.kind != Access::idle_write)
-      history.writes[1] = now;
-    else
-      history.writes = {now};
   }
 
   device::Fault describe(const Access& now, const Access& earlier, u32 offset,
@@ -317,10 +181,7 @@ class Check {
   }
 
   const Accessor& who_;
-  Warp& warp_;
-  const Touch& touch_;
   bool is_shared_;
-  Access whole_;
 };
 
 class PageLock {

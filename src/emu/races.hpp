@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "emu/shadow.hpp"
+#include "emu/device_names.hpp"
 #include "emu/warp.hpp"
 
 // Finds two accesses to one byte, at least one of which changes it, that nothing orders.
@@ -26,18 +26,6 @@ struct Accessor {
   Scope scope = Scope::none;
   u16 stream = 0;          // the agent that acts for it later, if any
   bool is_engine = false;  // the copy engine or a tensor core, which needs a proxy fence
-};
-
-// What is done to the bytes of an access.
-struct Touch {
-  u64 address;
-  u32 size;
-  Access::Kind kind = Access::read;
-  u32 element_bytes = 0;  // where that many belong to each lane, from the accessor's on
-  bool observes = false;  // an atomic whose result is used
-  // For a write: the bytes as they are and as they will be, and likewise their never-written bits.
-  u8* before = nullptr;
-  const u8 *after = nullptr, *unknown_before = nullptr, *unknown_after = nullptr;
 };
 
 // The shadow of one block's shared memory.

@@ -7,6 +7,10 @@
 
 #include "device/device.hpp"
 
+namespace workbench::device {
+class GlobalMemory;
+}
+
 // A survey runs a kernel on buffers that have no end, to see what it touches. It is lenient: shared
 // memory that was never written reads as 0.
 namespace workbench::emu {
@@ -74,7 +78,6 @@ struct SurveyOptions {
 };
 
 struct LoadedKernel;
-class GlobalMemory;
 class Watch;
 
 // Any thread may survey with it.
@@ -99,7 +102,7 @@ class Surveyor {
   Survey survey_once(const device::Launch& launch, std::span<const SurveyedBuffer> buffers,
                      const SurveyOptions& options) const;
 
-  std::unique_ptr<GlobalMemory> variables_;  // as they start
+  std::unique_ptr<device::GlobalMemory> variables_;  // as they start
   std::unique_ptr<LoadedKernel> kernel_;
 };
 

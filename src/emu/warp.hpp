@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "emu/lanes.hpp"
-#include "emu/order.hpp"
+#include "emu/device_names.hpp"
 #include "emu/program.hpp"
 #include "emu/scoreboard.hpp"
 #include "emu/tracked_memory.hpp"

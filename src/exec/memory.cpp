@@ -152,13 +152,13 @@ ProcessMemory::Range ProcessMemory::reach(const Call& call, u64 address, u64 siz
                                           std::string_view verb) {
   u8* bytes = global_.find(address, size);
   if (bytes == nullptr) {
-    const emu::GlobalMemory::Miss miss = global_.describe(address);
+    const device::GlobalMemory::Miss miss = global_.describe(address);
     throw Refusal{
         Status::invalid_value,
         {{miss.is_freed ? Kind::use_after_free : Kind::out_of_bounds,
           fmt::format("{} {} {} {}", call.name, verb, count_of(size, "byte"), miss.place)}}};
   }
-  const emu::GlobalMemory::Allocation& allocation = *global_.candidate_for(address);
+  const device::GlobalMemory::Allocation& allocation = *global_.candidate_for(address);
   Range range{{bytes, size}, {}, describe(address).value_or(Allocation{}).kind};
   if (allocation.written != nullptr)
     range.written = {allocation.written + (address - allocation.address), size};
@@ -166,7 +166,7 @@ ProcessMemory::Range ProcessMemory::reach(const Call& call, u64 address, u64 siz
 }
 
 void ProcessMemory::mark_written(u64 address, u64 size) {
-  emu::GlobalMemory::Allocation& allocation = *global_.candidate_for(address);
+  device::GlobalMemory::Allocation& allocation = *global_.candidate_for(address);
   if (allocation.written == nullptr) return;
   if (size < allocation.size())
     return void(std::memset(allocation.written + (address - allocation.address), 0xff, size));
@@ -177,7 +177,7 @@ void ProcessMemory::mark_written(u64 address, u64 size) {
 // Memory that was once written whole stays so.
 void ProcessMemory::copy_marks(const Range& from, u64 to) {
   if (from.written.empty()) return mark_written(to, from.bytes.size());
-  if (const emu::GlobalMemory::Allocation& target = *global_.candidate_for(to);
+  if (const device::GlobalMemory::Allocation& target = *global_.candidate_for(to);
       target.written != nullptr)
     std::memmove(target.written + (to - target.address), from.written.data(), from.written.size());
 }

@@ -3,7 +3,7 @@
 #include <deque>
 #include <map>
 
-#include "emu/global_memory.hpp"
+#include "device/global_memory.hpp"
 #include "exec/protocol.hpp"
 #include "exec/storage.hpp"
 #include "verify/observation.hpp"
@@ -30,7 +30,7 @@ class ProcessMemory {
   ProcessMemory(const ProcessMemory&) = delete;
   ProcessMemory& operator=(const ProcessMemory&) = delete;
 
-  emu::GlobalMemory& global() { return global_; }
+  device::GlobalMemory& global() { return global_; }
 
   Allocation allocate(const Call& call, MemoryKind kind, u64 size, u64 registered_address);
   // Zeros, which the program cannot free.
@@ -46,7 +46,7 @@ class ProcessMemory {
 
   struct Range {
     std::span<u8> bytes;
-    std::span<u8> written;  // as in emu::GlobalMemory; empty where all of it counts as written
+    std::span<u8> written;  // as in device::GlobalMemory; empty where all of it counts as written
     MemoryKind kind = MemoryKind::device;
   };
   // `verb` is "reads" or "writes".
@@ -66,7 +66,7 @@ class ProcessMemory {
   Entry& add(Allocation place, History history);
   void retire(const Call& call, u64 address);
 
-  emu::GlobalMemory global_{true};
+  device::GlobalMemory global_{true};
   MemoryFile& file_;
   std::map<u64, Entry> entries_;
   std::deque<u64> freed_;  // the latest, which are remembered

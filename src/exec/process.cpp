@@ -42,7 +42,7 @@ class Process {
   Welcome welcome() {
     const emu::Architecture& architecture = *emu::find_architecture(arch_.sm);
     return {file_.path(), static_cast<u32>(arch_.sm), architecture.multiprocessors,
-            architecture.max_shared_bytes, emu::global_memory_capacity()};
+            architecture.max_shared_bytes, device::global_memory_capacity()};
   }
 
   Bytes answer(MessageReader& message) {

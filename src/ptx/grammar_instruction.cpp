@@ -156,6 +156,14 @@ Tokens take_until(Tokens& tokens, char separator) {
   return taken;
 }
 
+std::vector<Operand> parse_initializer(std::string_view text) {
+  std::vector<Token> tokens;
+  Lexer lexer(text);
+  for (Token token = lexer.next(); token.kind != Token::Kind::end; token = lexer.next())
+    if (!token.is('{') && !token.is('}')) tokens.push_back(token);
+  return parse_operands(tokens, ',', 0);
+}
+
 std::optional<Instruction> parse_instruction(Tokens tokens) {
   Instruction instruction;
   if (tokens.size() > 2 && tokens[0].is('@')) {

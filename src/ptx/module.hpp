@@ -109,6 +109,7 @@ struct Variable {
   u64 size = 0;
   bool is_module_level = false;
   bool is_extern = false;
+  u32 lanes = 1;  // .v2, .v4
 };
 
 struct Function {

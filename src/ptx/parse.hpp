@@ -11,6 +11,9 @@ namespace workbench::ptx {
 // `max_operand_depth` deep within an operand; scopes may nest to any depth.
 Module parse(std::string_view text, std::string_view file);
 
+// The values of an initializer, in order and without its braces.
+std::vector<Operand> parse_initializer(std::string_view text);
+
 inline constexpr int max_operand_depth = 4;
 
 }  // namespace workbench::ptx

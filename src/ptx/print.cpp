@@ -146,4 +146,10 @@ std::string print(const Module& module) {
   return std::move(printer.text);
 }
 
+std::string print(const Instruction& instruction) {
+  Printer printer;
+  printer(instruction);
+  return printer.text;
+}
+
 }  // namespace workbench::ptx

@@ -5,7 +5,7 @@
 #include "emu/instructions/instructions.hpp"
 #include "emu/ops/fragments.hpp"
 #include "emu/paths.hpp"
-#include "emu/swizzle.hpp"
+#include "device/tensor_map.hpp"
 #include "sass/widths.hpp"
 
 // wgmma: D = A B + D for 64 rows, of which each warp of a warpgroup has 16. Each works out its own
@@ -100,7 +100,7 @@ class SharedFactor {
   }
 
   Place chunk_at(u32 offset, bool is_noted) const {
-    const u32 address = swizzled(start_ + offset, span_, first_row_);
+    const u32 address = device::swizzled(start_ + offset, span_, first_row_);
     Block& block = who_.warp.block;
     if (!is_noted && address + chunk_bytes <= block.grid.shared_end)
       return {Space::shared, address, block.shared.bytes(address), block.shared.unknown(address)};

@@ -5,9 +5,9 @@
 #include <string_view>
 #include <vector>
 
-#include "emu/paged_buffer.hpp"
+#include "device/paged_buffer.hpp"
 
-namespace workbench::emu {
+namespace workbench::device {
 
 // A generic address whose high word is one of these points into shared or local memory.
 inline constexpr u32 shared_window = 0x0700;
@@ -15,7 +15,7 @@ inline constexpr u32 local_window = 0x0800;
 // The addresses of the functions that the driver supplies, such as vprintf.
 inline constexpr u32 system_window = 0x0900;
 
-// How much the emulator will allocate in all: half of this computer's memory.
+// How much a device on the CPU will allocate in all: half of this computer's memory.
 u64 global_memory_capacity();
 
 // Each allocation has a high address word to itself, far from the next. So finding it takes no
@@ -109,4 +109,4 @@ class GlobalMemory {
   u64 used_bytes_ = 0;
 };
 
-}  // namespace workbench::emu
+}  // namespace workbench::device

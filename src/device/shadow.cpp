@@ -1,6 +1,6 @@
-#include "emu/shadow.hpp"
+#include "device/shadow.hpp"
 
-namespace workbench::emu {
+namespace workbench::device {
 
 void Line::cut(u32 shift) {
   const u32 count = bytes >> shift;
@@ -47,4 +47,4 @@ Line& GlobalShadow::line(Page& page, u64 address) {
   return (*page.lines)[address % page_bytes / Line::bytes];
 }
 
-}  // namespace workbench::emu
+}  // namespace workbench::device

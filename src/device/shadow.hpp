@@ -10,7 +10,7 @@
 #include "base/bytes.hpp"
 
 // The latest accesses to each byte of shared and global memory.
-namespace workbench::emu {
+namespace workbench::device {
 
 // The threads with which an atomic or volatile access cannot race, if theirs is one too.
 enum class Scope : u8 { none, block, device };
@@ -49,6 +49,18 @@ struct Access {
     if (spread > shift) piece.spread = 0;
     return piece;
   }
+};
+
+// What is done to the bytes of an access.
+struct Touch {
+  u64 address;
+  u32 size;
+  Access::Kind kind = Access::read;
+  u32 element_bytes = 0;  // where that many belong to each lane, from the accessor's on
+  bool observes = false;  // an atomic whose result is used
+  // For a write: the bytes as they are and as they will be, and likewise their never-written bits.
+  u8* before = nullptr;
+  const u8 *after = nullptr, *unknown_before = nullptr, *unknown_after = nullptr;
 };
 
 // Of each, the latest, and an earlier one by another agent.
@@ -127,4 +139,4 @@ class GlobalShadow {
   std::atomic<u64> used_bytes_ = 0;
 };
 
-}  // namespace workbench::emu
+}  // namespace workbench::device

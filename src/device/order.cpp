@@ -1,9 +1,10 @@
-#include "emu/order.hpp"
+#include "device/order.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
-namespace workbench::emu {
+namespace workbench::device {
 namespace {
 
 void merge_clocks(std::vector<u32>& into, const std::vector<u32>& from) {
@@ -75,13 +76,14 @@ void Releases::clear() {
   published_.clear();
 }
 
-void LaneClocks::sync(LaneMask lanes, u32 time) {
-  rows_.resize(warp_size);
+void LaneClocks::sync(u32 lanes, u32 time) {
+  rows_.resize(lanes_in_warp);
   Row merged;
-  fill(merged, [&](unsigned other) { return has_lane(lanes, other) ? time : 0; });
-  for (const unsigned lane : SetBits(lanes))
-    fill(merged, [&](unsigned other) { return std::max(merged[other], rows_[lane][other]); });
-  for (const unsigned lane : SetBits(lanes)) rows_[lane] = merged;
+  for (unsigned other = 0; other < lanes_in_warp; ++other)
+    merged[other] = (lanes >> other & 1) * time;
+  for (u32 left = lanes; left != 0; left &= left - 1)
+    std::ranges::transform(merged, rows_[std::countr_zero(left)], merged.begin(), std::ranges::max);
+  for (u32 left = lanes; left != 0; left &= left - 1) rows_[std::countr_zero(left)] = merged;
 }
 
-}  // namespace workbench::emu
+}  // namespace workbench::device

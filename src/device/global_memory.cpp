@@ -1,4 +1,4 @@
-#include "emu/global_memory.hpp"
+#include "device/global_memory.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -7,12 +7,12 @@
 #include "base/text.hpp"
 #include "device/device.hpp"
 
-namespace workbench::emu {
+namespace workbench::device {
 namespace {
 
 [[noreturn]] void refuse_size(std::string_view label, u64 size, u64 room) {
-  throw device::Fault(
-      device::Fault::Kind::refused,
+  throw Fault(
+      Fault::Kind::refused,
       fmt::format("{} needs {} bytes, and the emulator can give it {}", label, size, room));
 }
 
@@ -111,4 +111,4 @@ GlobalMemory::Miss GlobalMemory::describe(u64 address) const {
           is_freed, distance(*allocation, address) > a_little};
 }
 
-}  // namespace workbench::emu
+}  // namespace workbench::device

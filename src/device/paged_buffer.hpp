@@ -7,7 +7,7 @@
 
 #include "device/content.hpp"
 
-namespace workbench::emu {
+namespace workbench::device {
 
 // A large allocation. Each piece of it gets its content, and takes memory, when it is first
 // touched.
@@ -36,12 +36,12 @@ class PagedBuffer {
   double fetching_s() const { return fetching_s_; }
 
   // As in device::Device.
-  void fill(const device::Content& content);
+  void fill(const Content& content);
   std::optional<u64> first_change() const;
   u64 most_touched() const { return std::min(size_, (is_ready_.size() - missing_) * piece_bytes); }
 
  private:
-  static constexpr u64 piece_bytes = device::Content::piece_bytes;
+  static constexpr u64 piece_bytes = Content::piece_bytes;
 
   std::span<u8> bytes_of_piece(u64 piece) const;
   bool has_changed(u64 piece) const;
@@ -50,7 +50,7 @@ class PagedBuffer {
 
   u64 size_;
   u8* bytes_;
-  device::Content content_;  // empty for zeros
+  Content content_;  // empty for zeros
   std::vector<std::atomic<bool>> is_ready_;
   std::vector<u64> hashes_;  // of each piece as it was fetched
   std::atomic<u64> missing_;
@@ -58,4 +58,4 @@ class PagedBuffer {
   std::array<std::mutex, 64> locks_;
 };
 
-}  // namespace workbench::emu
+}  // namespace workbench::device

@@ -1,4 +1,4 @@
-#include "emu/paged_buffer.hpp"
+#include "device/paged_buffer.hpp"
 
 #include <sys/mman.h>
 
@@ -9,7 +9,7 @@
 #include "base/interrupt.hpp"
 #include "base/parallel.hpp"
 
-namespace workbench::emu {
+namespace workbench::device {
 
 PagedBuffer::PagedBuffer(u64 size)
     : size_(size),
@@ -47,7 +47,7 @@ void PagedBuffer::drop(u64 piece) {
   if (is_ready_[piece].exchange(false)) ++missing_;
 }
 
-void PagedBuffer::fill(const device::Content& content) {
+void PagedBuffer::fill(const Content& content) {
   const bool is_same = content.is_copy_of(content_);
   content_ = content;
   parallel_for(is_ready_.size(), [&](std::size_t piece) {
@@ -67,4 +67,4 @@ std::optional<u64> PagedBuffer::first_change() const {
   return std::nullopt;
 }
 
-}  // namespace workbench::emu
+}  // namespace workbench::device

@@ -6,14 +6,16 @@
 #include <unordered_set>
 #include <vector>
 
-#include "emu/lanes.hpp"
+#include "base/bytes.hpp"
 
 // What is known to happen before what.
 //
 // Each cluster of blocks counts its own time. Its *agents* are its warps, and then its streams of
 // asynchronous work. Barriers pass on what their warps know of each agent. Beyond a cluster, that
 // takes a fence, an atomic or volatile write after it, and a read that sees the write.
-namespace workbench::emu {
+namespace workbench::device {
+
+inline constexpr unsigned lanes_in_warp = 32;
 
 // Names a set of fences in `Releases`. 0 is the empty one.
 using Release = u32;
@@ -86,14 +88,16 @@ class Releases {
 // The same within a warp, for syncs that only some of its lanes take part in.
 class LaneClocks {
  public:
-  void sync(LaneMask lanes, u32 time);
+  void sync(u32 lanes, u32 time);
   u32 time_of(unsigned other, unsigned lane) const {
     return rows_.empty() ? 0 : rows_[lane][other];
   }
   void clear() { rows_.clear(); }
 
  private:
+  using Row = std::array<u32, lanes_in_warp>;
+
   std::vector<Row> rows_;
 };
 
-}  // namespace workbench::emu
+}  // namespace workbench::device
