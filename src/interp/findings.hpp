@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <unordered_map>
+
+#include "interp/value.hpp"
+#include "ptx/module.hpp"
+
+// What a run tells besides its outputs.
+namespace workbench::interp {
+
+// A place at which PTX leaves something open.
+struct Opening {
+  Why why = Why::none;
+  u32 line = 0;
+  std::string instruction;
+};
+
+// The words of 8 bytes that have loose bits, by their address over 8.
+using LooseWords = std::unordered_map<u64, Value>;
+
+// What one instruction did.
+struct Activity {
+  bool has_run = false, was_skipped = false;  // by its guard, in any thread
+  std::optional<u64> result;                  // the last in the followed thread, where fixed
+};
+
+struct Trace {
+  // These ask for something.
+  std::optional<u64> followed_thread, watched_address;
+
+  std::unordered_map<const ptx::Instruction*, Activity> activity;
+  const ptx::Instruction* writer = nullptr;  // the last to write the watched byte
+  u64 writing_thread = 0;
+};
+
+}  // namespace workbench::interp
