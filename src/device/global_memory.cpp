@@ -11,9 +11,8 @@ namespace workbench::device {
 namespace {
 
 [[noreturn]] void refuse_size(std::string_view label, u64 size, u64 room) {
-  throw Fault(
-      Fault::Kind::refused,
-      fmt::format("{} needs {} bytes, and the emulator can give it {}", label, size, room));
+  throw Fault(Fault::Kind::refused,
+              fmt::format("{} needs {} bytes, and the emulator can give it {}", label, size, room));
 }
 
 u64 distance(const GlobalMemory::Allocation& allocation, u64 address) {

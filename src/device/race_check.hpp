@@ -96,8 +96,7 @@ class RaceCheck {
 
   bool may_race(const Access& earlier, const Access& now) const {
     const auto narrower = static_cast<Scope>(std::min<u32>(earlier.scope, now.scope));
-    if (narrower == Scope::device ||
-        (narrower == Scope::block && own().is_of_own_block(earlier)))
+    if (narrower == Scope::device || (narrower == Scope::block && own().is_of_own_block(earlier)))
       return false;
     const auto disturbs_reads = [](const Access& access) {
       return access.kind == Access::write || access.kind == Access::accumulation;
@@ -114,15 +113,15 @@ class RaceCheck {
   std::optional<Access> find_unordered(const Access& earlier, const Access& now, u32 size) const {
     if (earlier.cluster != now.cluster || earlier.agent != warp_.agent) {
       const Moment moment{earlier.cluster, earlier.agent, earlier.time};
-      if (warp_.knowledge.seen != 0 && own().is_after_fence(moment))
-        return std::nullopt;
+      if (warp_.knowledge.seen != 0 && own().is_after_fence(moment)) return std::nullopt;
       return earlier;
     }
     for (u32 offset = 0; offset < size;
          offset += earlier.spread == 0 ? size : 1U << (earlier.spread - 1)) {
       const Access part = earlier.part(offset, 0);
       if (part.thread != now.thread &&
-          part.time > warp_.lane_clocks.time_of(part.thread % lanes_in_warp, now.thread % lanes_in_warp))
+          part.time >
+              warp_.lane_clocks.time_of(part.thread % lanes_in_warp, now.thread % lanes_in_warp))
         return part;
     }
     return std::nullopt;

@@ -3,10 +3,10 @@
 #include <vector>
 
 #include "emu/device.hpp"
+#include "emu/device_names.hpp"
 #include "emu/module.hpp"
 #include "emu/program.hpp"
 #include "emu/remarks.hpp"
-#include "emu/device_names.hpp"
 
 namespace workbench::emu {
 

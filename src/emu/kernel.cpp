@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "emu/allotment.hpp"
-#include "emu/grid.hpp"
 #include "emu/device_names.hpp"
+#include "emu/grid.hpp"
 #include "sass/hazards.hpp"
 
 namespace workbench::emu {

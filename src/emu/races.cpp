@@ -85,7 +85,8 @@ class Check : public device::RaceCheck<Check, Warp> {
                         u32 size) const {
     using enum Facts::Use;
     Remarker* remarker = warp_.grid.remarker;
-    if (is_shared_ || remarker == nullptr || !remarker->goes_on() || is_of_own_warp(earlier, now)) return;
+    if (is_shared_ || remarker == nullptr || !remarker->goes_on() || is_of_own_warp(earlier, now))
+      return;
     const Facts::Use ours = warp_.program.facts[now.step].use,
                      theirs = warp_.program.facts[earlier.step].use;
     const auto is_plain_read = [](const Access& access) {

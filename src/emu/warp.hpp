@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "emu/lanes.hpp"
 #include "emu/device_names.hpp"
+#include "emu/lanes.hpp"
 #include "emu/program.hpp"
 #include "emu/scoreboard.hpp"
 #include "emu/tracked_memory.hpp"

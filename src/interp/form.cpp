@@ -28,7 +28,8 @@ Form::Form(Program& of_program, Routine& of_routine, Step& step)
 
 void Form::require(bool is_known) const {
   if (!is_known)
-    throw unsupported(fmt::format("`{}` (line {} of the PTX)", step_.text(), step_.statement->line));
+    throw unsupported(
+        fmt::format("`{}` (line {} of the PTX)", step_.text(), step_.statement->line));
 }
 
 void Form::require_nothing_left() const { require(suffixes_.empty() && !has_operand()); }
@@ -123,7 +124,8 @@ u32 Form::slot_of(const ptx::Operand& of) const {
 }
 
 Source Form::source(const ptx::Operand& from, unsigned width, Type type) {
-  Source source{.constant = from.value, .width = static_cast<u8>(width), .is_negated = from.is_negated};
+  Source source{
+      .constant = from.value, .width = static_cast<u8>(width), .is_negated = from.is_negated};
   if (from.kind == Kind::variable) {
     source.slot = slot_of(from);
   } else if (from.kind == Kind::special) {
@@ -149,7 +151,8 @@ Source Form::source(const ptx::Operand& from, unsigned width, Type type) {
 
 std::vector<Source> Form::sources(const ptx::Operand& from, Type type) {
   std::vector<Source> all;
-  for (const ptx::Operand& part : from.kind == Kind::vector ? std::span(from.parts) : std::span(&from, 1)) {
+  for (const ptx::Operand& part :
+       from.kind == Kind::vector ? std::span(from.parts) : std::span(&from, 1)) {
     all.push_back(source(part, width_of(type), type));
     const ptx::Variable* named = variable(part);
     if (named != nullptr && named->space == Space::reg && part.selector().empty())
@@ -168,7 +171,8 @@ Target Form::target(const ptx::Operand& to) {
 
 std::vector<Target> Form::targets(const ptx::Operand& to) {
   std::vector<Target> all;
-  for (const ptx::Operand& part : to.kind == Kind::vector ? std::span(to.parts) : std::span(&to, 1)) {
+  for (const ptx::Operand& part :
+       to.kind == Kind::vector ? std::span(to.parts) : std::span(&to, 1)) {
     all.push_back(target(part));
     if (const ptx::Variable* named = variable(part); named != nullptr && part.selector().empty())
       for (u32 lane = 1; lane < named->lanes; ++lane) all.push_back({all.back().slot + 1});

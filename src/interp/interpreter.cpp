@@ -50,7 +50,8 @@ Value initial_value(Program& program, const ptx::Operand& given, Type type) {
 }  // namespace
 
 Interpreter::Interpreter(const ptx::Module& module, Trace* trace)
-    : module_(module), state_(std::make_unique<Memory>(Memory{.global = memory_, .trace = trace})) {}
+    : module_(module),
+      state_(std::make_unique<Memory>(Memory{.global = memory_, .trace = trace})) {}
 
 Interpreter::~Interpreter() = default;
 

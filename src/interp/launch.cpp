@@ -52,7 +52,8 @@ void populate(Cluster& cluster) {
   for (u32 rank = 0; rank < shape.count(); ++rank) {
     const Dim3 within = position_in(shape, rank), start = cluster.position;
     Block& block = cluster.blocks.emplace_back(Block{
-        cluster, rank,
+        cluster,
+        rank,
         {start.x * shape.x + within.x, start.y * shape.y + within.y, start.z * shape.z + within.z},
         grid.warps_in_block()});
     for (u32 index = 0; index < threads; ++index) {
@@ -148,7 +149,8 @@ std::vector<u32> parameter_offsets(const ptx::Function& kernel) {
   return offsets;
 }
 
-void run_launch(Program& program, const ptx::Function& kernel, Memory& memory, const device::Launch& launch, double deadline_s) {
+void run_launch(Program& program, const ptx::Function& kernel, Memory& memory,
+                const device::Launch& launch, double deadline_s) {
   const Dim3 shape = cluster_shape_of(kernel, launch), blocks = launch.grid;
   if (shape.count() > largest_cluster || launch.block.count() > 1024 ||
       blocks.x % shape.x + blocks.y % shape.y + blocks.z % shape.z != 0)

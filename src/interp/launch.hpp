@@ -8,6 +8,7 @@ namespace workbench::interp {
 std::vector<u32> parameter_offsets(const ptx::Function& kernel);
 
 // Runs every thread to its end, or throws a Fault.
-void run_launch(Program& program, const ptx::Function& kernel, Memory& memory, const device::Launch& launch, double deadline_s);
+void run_launch(Program& program, const ptx::Function& kernel, Memory& memory,
+                const device::Launch& launch, double deadline_s);
 
 }  // namespace workbench::interp

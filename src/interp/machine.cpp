@@ -60,16 +60,16 @@ void Thread::rely_on_loose(const Value& value, std::string_view role) const {
   const Opening start = opening_at(grid().program, value.why, value.origin);
   throw fault(Fault::Cause::uninitialised,
               fmt::format("{} depends on {}{}", role, describe(value.why),
-                          start.line == 0
-                              ? ""
-                              : fmt::format(", from line {} (`{}`)", start.line, start.instruction)));
+                          start.line == 0 ? ""
+                                          : fmt::format(", from line {} (`{}`)", start.line,
+                                                        start.instruction)));
 }
 
 void Thread::enter(const ptx::Function& function) {
   Routine& routine = grid().program.routine_of(function);
-  if (callers.size() == deepest_call ||
-      (locals.size() + routine.locals.size() + 1) << Addresses::local_shift >=
-          Addresses::first_constant)
+  if (callers.size() == deepest_call || (locals.size() + routine.locals.size() + 1)
+                                                << Addresses::local_shift >=
+                                            Addresses::first_constant)
     throw unsupported("room for calls that nest so deeply");
   if (frame.routine != nullptr) callers.push_back(std::move(frame));
   frame = {.routine = &routine, .slots = routine.slots, .first_local = locals.size()};

@@ -173,7 +173,7 @@ inline Value Thread::read(const Source& source) const {
                 : source.special != nullptr    ? source.special(*this)
                 : source.is_address            ? open_value(0, Why::address)
                                                : Value{};
-  value.bits = (value.bits + source.constant) ^ u64{source.is_negated};
+  value.bits = (value.bits + source.constant) ^ u64 { source.is_negated };
   return slice(value, 0, source.width);
 }
 

@@ -47,9 +47,9 @@ void attend(Thread& thread, const Gathering& gathering) {
   });
   const std::size_t each = gathering.offered.size();
   if (found == meetings.end())
-    found = meetings.insert(found, std::make_shared<Meeting>(Meeting{
-                                       &gathering, thread.step, mask, 0,
-                                       std::vector<Value>(each * warp_size)}));
+    found = meetings.insert(
+        found, std::make_shared<Meeting>(Meeting{&gathering, thread.step, mask, 0,
+                                                 std::vector<Value>(each * warp_size)}));
   Meeting& meeting = *(thread.meeting = *found);
   meeting.lanes |= 1U << thread.lane();
   for (std::size_t at = 0; at < each; ++at)

@@ -99,7 +99,8 @@ Routine& Program::routine_of(const ptx::Function& function) {
     routine.slot_of.push_back(routine.slots.size());
     std::optional<u64> address;
     if (variable.space == Space::reg) {
-      routine.slots.resize(routine.slots.size() + variable.lanes, open_value(0, Why::never_written));
+      routine.slots.resize(routine.slots.size() + variable.lanes,
+                           open_value(0, Why::never_written));
       continue;
     }
     if (variable.space == Space::shared) {

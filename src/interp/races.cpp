@@ -78,13 +78,13 @@ class Check : public device::RaceCheck<Check, Warp> {
     const Step& other = grid.program.step(earlier.step);
     throw thread_.fault(
         Fault::Cause::race,
-        fmt::format("a race: it {} {}, which another thread {} at line {} (`{}`)",
-                    now.kind == Access::read ? "reads" : "writes",
-                    place_.region != nullptr
-                        ? fmt::format("offset {} of {}", place_.address + offset, place_.region->name)
-                        : grid.memory.global.name_place(place_.address + offset),
-                    earlier.kind == Access::read ? "read" : "wrote", other.statement->line,
-                    other.text()));
+        fmt::format(
+            "a race: it {} {}, which another thread {} at line {} (`{}`)",
+            now.kind == Access::read ? "reads" : "writes",
+            place_.region != nullptr
+                ? fmt::format("offset {} of {}", place_.address + offset, place_.region->name)
+                : grid.memory.global.name_place(place_.address + offset),
+            earlier.kind == Access::read ? "read" : "wrote", other.statement->line, other.text()));
   }
 
   Thread& thread_;
@@ -127,7 +127,8 @@ bool note_access(Thread& thread, const Place& place, unsigned size, const u64* s
   bool has_company = false;
   for (u64 at = word; is_strong && at < word + (size + 3) / 4; ++at) {
     auto& contenders = place.region != nullptr ? thread.cluster().contenders : grid.contenders;
-    has_company |= check.contend(contenders[at], stored == nullptr ? only_reads : manner.commutes_as);
+    has_company |=
+        check.contend(contenders[at], stored == nullptr ? only_reads : manner.commutes_as);
     if (stored == nullptr || manner.observes) grid.releases.observe(at, thread.warp.knowledge);
     if (stored != nullptr) grid.releases.publish(at, thread.warp.knowledge);
   }
@@ -146,7 +147,8 @@ void fence(Thread& thread, Scope scope) {
   Cluster& cluster = thread.cluster();
   Knowledge so_far = thread.warp.knowledge;
   so_far.learn(thread.warp.agent, cluster.tick());
-  cluster.grid.releases.fence(so_far, cluster.index, thread.block().index(), scope == Scope::device);
+  cluster.grid.releases.fence(so_far, cluster.index, thread.block().index(),
+                              scope == Scope::device);
   thread.warp.knowledge.seen = so_far.seen;
 }
 

@@ -77,8 +77,9 @@ Range flush(const Range& range, Type format, bool is_result) {
 }
 
 Range clamp(const Range& range, double least, double most) {
-  Range clamped = map_range(
-      range, [&](double real) { return real <= least ? least : real > most ? most : real; });
+  Range clamped = map_range(range, [&](double real) {
+    return real <= least ? least : real > most ? most : real;
+  });
   if (least == 0 && range.holds(-0.0)) clamped.include(-0.0);
   return clamped;
 }

@@ -40,7 +40,9 @@ constexpr std::pair<std::string_view, std::array<Special, 3>> shapes[] = {
     {"%cluster_nctaid", axes<cluster_nctaid>},
 };
 
-Value of_the_machine(const Thread& thread) { return open_value(thread.cluster().tick(), Why::machine); }
+Value of_the_machine(const Thread& thread) {
+  return open_value(thread.cluster().tick(), Why::machine);
+}
 
 constexpr std::pair<std::string_view, Special> numbers[] = {
     {"%laneid", [](const Thread& t) { return Value{t.lane()}; }},

@@ -11,8 +11,12 @@ namespace {
 using Globals = std::unordered_map<std::string_view, const Declaration*>;
 
 Variable variable_for(const Declaration& declaration, std::string_view name, bool is_module_level) {
-  return {std::string(name), declaration.space, declaration.size(), is_module_level,
-          declaration.linkage == ".extern", declaration.lanes};
+  return {std::string(name),
+          declaration.space,
+          declaration.size(),
+          is_module_level,
+          declaration.linkage == ".extern",
+          declaration.lanes};
 }
 
 class Binder {

@@ -5,7 +5,6 @@
 #include "emu/instructions/barrier_objects.hpp"
 #include "emu/instructions/bulk_transfer.hpp"
 #include "emu/instructions/instructions.hpp"
-#include "device/tensor_map.hpp"
 
 // cp.async.bulk.tensor and its reductions: a box of a tensor, to or from shared memory.
 namespace workbench::emu {
@@ -107,7 +106,8 @@ class BoxCopy {
               pitch = std::max(row_bytes_, map_.swizzle_bytes);
     for (u32 row = 0; row < rows_; ++row)
       for (u32 at = 0; at < row_bytes_; at += chunk_bytes)
-        visit(device::swizzled(start + row * pitch + at, map_.swizzle_bytes), row * row_bytes_ + at);
+        visit(device::swizzled(start + row * pitch + at, map_.swizzle_bytes),
+              row * row_bytes_ + at);
   }
 
   void load() const {

@@ -1,11 +1,11 @@
 #include "base/text.hpp"
+#include "device/tensor_map.hpp"
 #include "emu/cluster.hpp"
 #include "emu/instructions/async_copies.hpp"
 #include "emu/instructions/bulk_transfer.hpp"
 #include "emu/instructions/instructions.hpp"
 #include "emu/ops/fragments.hpp"
 #include "emu/paths.hpp"
-#include "device/tensor_map.hpp"
 #include "sass/widths.hpp"
 
 // wgmma: D = A B + D for 64 rows, of which each warp of a warpgroup has 16. Each works out its own

@@ -65,7 +65,8 @@ Run mbarrier(Form& form) {
   if (form.choose({"test_wait", "try_wait"}) >= 0) return test_phase(form, space);
   const Address address = form.address(space);
   if (form.take("inval"))
-    return [=](Thread& thread) { thread.cluster().mbarriers.erase(address.locate(thread, 8).bytes); };
+    return
+        [=](Thread& thread) { thread.cluster().mbarriers.erase(address.locate(thread, 8).bytes); };
   const Source count = form.source(Type::u32);
   const int action = form.choose({"init", "expect_tx", "complete_tx"});
   form.require(action >= 0);
@@ -91,14 +92,17 @@ Run small_copy(Form& form) {
   const Address to = form.address(form.take_space()), from = form.address(form.take_space());
   const u64 size = form.operand().value;
   const bool is_cut = form.instruction.operands.size() > (has_hint ? 4 : 3);
-  const bool is_by_predicate = is_cut && form.variable(form.peek()) != nullptr && form.variable(form.peek())->size == 0;
-  const Source cut = is_cut ? form.source(is_by_predicate ? Type::pred : Type::u32) : Source{.constant = size};
+  const bool is_by_predicate =
+      is_cut && form.variable(form.peek()) != nullptr && form.variable(form.peek())->size == 0;
+  const Source cut =
+      is_cut ? form.source(is_by_predicate ? Type::pred : Type::u32) : Source{.constant = size};
   if (has_hint) form.operand();
   form.require(size != 0);
   return [=](Thread& thread) {
     const u64 given = read_count(thread, cut);
     const u64 taken = is_by_predicate ? (1 - given) * size : given;
-    if (taken > size) throw thread.fault(Fault::Cause::out_of_bounds, "it reads more than it copies");
+    if (taken > size)
+      throw thread.fault(Fault::Cause::out_of_bounds, "it reads more than it copies");
     const Place place = to.locate(thread, size);
     if (taken != 0) copy(thread, place, from.locate(thread, taken, size), taken);
     for (u64 at = taken; at < size; ++at) store(thread, place.after(at), 1, {});
@@ -116,7 +120,8 @@ Run bulk_copy(Form& form, bool reduces) {
   return [=](Thread& thread) {
     constexpr u64 alignment = 16;
     const s64 size = read_count(thread, count);
-    const Place place = to.locate(thread, size, alignment), start = from.locate(thread, size, alignment);
+    const Place place = to.locate(thread, size, alignment),
+                start = from.locate(thread, size, alignment);
     if (!update) copy(thread, place, start, size);
     for (s64 at = 0; update && at < size; at += size_of(update->type()))
       update->apply(thread, place.after(at), device::Scope::device, false,

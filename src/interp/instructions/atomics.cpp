@@ -63,9 +63,11 @@ Value Update::apply(Thread& thread, const Place& place, device::Scope scope, boo
     for (const Value* cause : {&old, &operand, &replacement}) result.loosen(~u64{0}, *cause);
   }
   // Counting up or down commutes only for one bound.
-  const u64 kind = (operation_ >= increment ? operand.bits << 16 : 0) |
-                   (operation_ + 1U) << 8 | static_cast<u64>(type_);
-  const u64 commutes_as = is_observed || operation_ >= exchange ? 0 : is_float(type_) ? float_sum : kind;
+  const u64 kind = (operation_ >= increment ? operand.bits << 16 : 0) | (operation_ + 1U) << 8 |
+                   static_cast<u64>(type_);
+  const u64 commutes_as = is_observed || operation_ >= exchange ? 0
+                          : is_float(type_)                     ? float_sum
+                                                                : kind;
   store(thread, place, size_of(type_), result, {scope, true, commutes_as, is_observed});
   return old;
 }

@@ -17,7 +17,18 @@ class Update {
               const Value& operand, const Value& replacement = {}) const;
 
  private:
-  enum Kind { add, min, max, bit_and, bit_or, bit_xor, increment, decrement, exchange, compare_and_swap };
+  enum Kind {
+    add,
+    min,
+    max,
+    bit_and,
+    bit_or,
+    bit_xor,
+    increment,
+    decrement,
+    exchange,
+    compare_and_swap
+  };
 
   u64 on_integers(u64 old, u64 operand, u64 replacement) const;
   Value on_floats(const Value& old, const Value& operand, bool is_global) const;

@@ -63,7 +63,8 @@ Run block_barrier(Form& form) {
           meeting.offer(thread.lane()).bits >= thread.block().barriers.size())
         throw thread.fault(Fault::Cause::bad_mask, "the lanes of its warp name no one barrier");
     Value result = meeting.votes;
-    if (reduction != count) result.bits = reduction == all ? result.bits == meeting.voters : result.bits != 0;
+    if (reduction != count)
+      result.bits = reduction == all ? result.bits == meeting.voters : result.bits != 0;
     thread.write(target, result);
   };
   return gather(std::move(gathering));

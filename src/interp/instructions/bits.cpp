@@ -65,13 +65,16 @@ Run permute(Form& form) {
   });
 }
 
-Why unless_bytes(u64 start, u64 length) { return (start | length) > 0xff ? Why::bad_operand : Why::none; }
+Why unless_bytes(u64 start, u64 length) {
+  return (start | length) > 0xff ? Why::bad_operand : Why::none;
+}
 
 Run extract_field(Form& form) {
   const Type type = form.take_type({Type::u32, Type::u64, Type::s32, Type::s64});
   return apply(form, {type, {type, word, word}, 0b1}, [=](u64 a, u64 b, u64 c, u64) {
     const u64 start = b & 0xff, length = c & 0xff, top = width_of(type) - 1;
-    const u64 fill = is_signed(type) && length != 0 ? bit_of(a, std::min(start + length - 1, top)) : 0;
+    const u64 fill =
+        is_signed(type) && length != 0 ? bit_of(a, std::min(start + length - 1, top)) : 0;
     u64 result = 0;
     for (u64 at = 0; at <= top; ++at)
       result |= (at < length && start + at <= top ? bit_of(a, start + at) : fill) << at;
@@ -98,15 +101,16 @@ Run find_top_bit(Form& form) {
 
 Run find_nth_bit(Form& form) {
   form.take_type({word});
-  return apply(form, {word, {word, word, Type::s32}}, [](u64 mask, u64 base, u64 c, u64) -> Outcome {
-    const auto offset = static_cast<s64>(c);
-    if (base > 31) return {not_found, Why::bad_operand};
-    if (offset == 0) return bit_of(mask, base) != 0 ? base : not_found;
-    s64 left = std::abs(offset);
-    for (u64 at = base; at < 32; offset > 0 ? ++at : --at)
-      if (bit_of(mask, at) != 0 && --left == 0) return at;
-    return not_found;
-  });
+  return apply(form, {word, {word, word, Type::s32}},
+               [](u64 mask, u64 base, u64 c, u64) -> Outcome {
+                 const auto offset = static_cast<s64>(c);
+                 if (base > 31) return {not_found, Why::bad_operand};
+                 if (offset == 0) return bit_of(mask, base) != 0 ? base : not_found;
+                 s64 left = std::abs(offset);
+                 for (u64 at = base; at<32; offset> 0 ? ++at : --at)
+                   if (bit_of(mask, at) != 0 && --left == 0) return at;
+                 return not_found;
+               });
 }
 
 Run count(Form& form, bool leading_zeros) {
@@ -140,10 +144,18 @@ Run mask_or_extend(Form& form, bool extends) {
 
 Run decode_bits(Form& form) {
   const std::string_view name = form.name;
-  if (name == "and") return logic(form, [](u64 a, u64 b) { return a & b; }, 2);
-  if (name == "or") return logic(form, [](u64 a, u64 b) { return a | b; }, 2);
-  if (name == "xor") return logic(form, [](u64 a, u64 b) { return a ^ b; }, 2);
-  if (name == "not") return logic(form, [](u64 a, u64) { return ~a; }, 1);
+  if (name == "and")
+    return logic(
+        form, [](u64 a, u64 b) { return a & b; }, 2);
+  if (name == "or")
+    return logic(
+        form, [](u64 a, u64 b) { return a | b; }, 2);
+  if (name == "xor")
+    return logic(
+        form, [](u64 a, u64 b) { return a ^ b; }, 2);
+  if (name == "not")
+    return logic(
+        form, [](u64 a, u64) { return ~a; }, 1);
   if (name == "cnot") {
     const Type type = form.take_type({Type::b16, Type::b32, Type::b64});
     return apply(form, {type, {type}}, [](u64 a, u64, u64, u64) { return u64{a == 0}; });

@@ -10,8 +10,8 @@ enum Relations : unsigned { less = 1, equal = 2, greater = 4, unordered = 8, any
 
 unsigned take_relations(Form& form) {
   // Each is at the place of its set, less one.
-  const int ordinary = form.choose({"lt", "eq", "le", "gt", "ne", "ge", "num", "nan", "ltu", "equ",
-                                    "leu", "gtu", "neu", "geu"});
+  const int ordinary = form.choose(
+      {"lt", "eq", "le", "gt", "ne", "ge", "num", "nan", "ltu", "equ", "leu", "gtu", "neu", "geu"});
   const int is_unsigned = form.choose({"lo", "", "ls", "hi", "", "hs"});
   form.require(ordinary >= 0 || is_unsigned >= 0);
   return std::max(ordinary, is_unsigned) + 1;
@@ -42,7 +42,8 @@ struct Comparison {
       usual = relation(first.usual, second.usual);
       possible = possible_relations(first, second);
     } else {
-      usual = relation(number_in(type, extend(a, type).bits), number_in(type, extend(b, type).bits));
+      usual =
+          relation(number_in(type, extend(a, type).bits), number_in(type, extend(b, type).bits));
       // An address keeps its place among others, and is never null.
       const auto is_placed = [](const Value& one) {
         return one.why == Why::address || (one.is_fixed() && one.bits == 0);
@@ -55,7 +56,8 @@ struct Comparison {
       result.loosen(1, a);
       result.loosen(1, b);
     }
-    if (size_of(type) == 2 && (a.has_overflowed || b.has_overflowed)) result.loosen(1, Why::widening);
+    if (size_of(type) == 2 && (a.has_overflowed || b.has_overflowed))
+      result.loosen(1, Why::widening);
     return result;
   }
 };
@@ -122,9 +124,10 @@ Run select(Form& form, bool by_sign) {
 
 Run test_class(Form& form) {
   enum Classes : unsigned { normal = 1, subnormal = 2, infinite = 4, nan = 8 };
-  constexpr unsigned sets[] = {normal | subnormal, infinite, normal | subnormal | infinite,
-                               nan,                normal,   subnormal};
-  const int test = form.choose({"finite", "infinite", "number", "notanumber", "normal", "subnormal"});
+  constexpr unsigned sets[] = {
+      normal | subnormal, infinite, normal | subnormal | infinite, nan, normal, subnormal};
+  const int test =
+      form.choose({"finite", "infinite", "number", "notanumber", "normal", "subnormal"});
   const Type type = form.take_type({Type::f32, Type::f64});
   const Target target = form.target();
   const Source a = form.source(type);
@@ -133,7 +136,10 @@ Run test_class(Form& form) {
     // A zero counts as normal.
     const auto holds = [&](double real) {
       const bool is_tiny = real != 0 && std::abs(real) < least_normal(type);
-      return (wanted & (std::isnan(real) ? nan : std::isinf(real) ? infinite : is_tiny ? subnormal : normal)) != 0;
+      return (wanted & (std::isnan(real)   ? nan
+                        : std::isinf(real) ? infinite
+                        : is_tiny          ? subnormal
+                                           : normal)) != 0;
     };
     const Value in = thread.read(a);
     const Range range = range_of(in, type);

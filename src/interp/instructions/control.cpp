@@ -25,7 +25,8 @@ Run branch_by_index(Form& form) {
   const Source index = form.source(Type::u32);
   const auto& body = form.routine.function->body;
   const u32 after = take_label(form, form.operand()) + 1;
-  const auto* table = after < body.size() ? std::get_if<ptx::Verbatim>(&body[after].content) : nullptr;
+  const auto* table =
+      after < body.size() ? std::get_if<ptx::Verbatim>(&body[after].content) : nullptr;
   form.require(table != nullptr);
   std::vector<u32> labels;
   for (const ptx::Operand& name : table->names) labels.push_back(take_label(form, name));
@@ -77,8 +78,8 @@ u64 size_in_memory(const ptx::Variable& variable) {
   return variable.space == Space::reg ? 0 : variable.size;
 }
 
-void enter_function(Thread& thread, const ptx::Function& callee, const std::vector<Passed>& arguments,
-                    const std::vector<Passed>& results) {
+void enter_function(Thread& thread, const ptx::Function& callee,
+                    const std::vector<Passed>& arguments, const std::vector<Passed>& results) {
   if (arguments.size() != callee.parameters.size() || results.size() > callee.results.size())
     throw thread.fault(Fault::Cause::unknown, "the call does not fit the function");
   std::vector<Value> values;
@@ -95,8 +96,9 @@ void enter_function(Thread& thread, const ptx::Function& callee, const std::vect
     for (std::size_t at = 0; at < results.size(); ++at) {
       const std::size_t own = callee.parameters.size() + at;
       caller.write(results[at].target,
-                   pass(caller, done.slots[done.routine->slot_of[own]], size_in_memory(callee.variables[own]),
-                        caller.read(results[at].source), results[at].variable_size));
+                   pass(caller, done.slots[done.routine->slot_of[own]],
+                        size_in_memory(callee.variables[own]), caller.read(results[at].source),
+                        results[at].variable_size));
     }
   };
 }
@@ -108,7 +110,8 @@ Run call(Form& form) {
   const std::vector<Passed> arguments = take_list(form, false);
   if (form.has_operand()) form.operand();  // the prototype, or the possible targets
   if (function.text == "__assertfail")
-    return [](Thread& thread) { throw thread.fault(Fault::Cause::assertion, "an assertion fails"); };
+    return
+        [](Thread& thread) { throw thread.fault(Fault::Cause::assertion, "an assertion fails"); };
   if (function.text == "vprintf")
     return [=](Thread& thread) {
       for (const Passed& result : results)
@@ -133,12 +136,14 @@ Run decode_control(Form& form) {
   if (name == "brx") return branch_by_index(form);
   if (name == "call") return call(form);
   if (name == "exit") return depart;
-  if (name == "trap") return [](Thread& thread) { throw thread.fault(Fault::Cause::trap, "it traps"); };
+  if (name == "trap")
+    return [](Thread& thread) { throw thread.fault(Fault::Cause::trap, "it traps"); };
   if (name == "ret") {
     form.take("uni");
     return [](Thread& thread) { thread.leave(); };
   }
-  if ((form.instruction.action() != ptx::Action::hint || name == "discard") && name != "griddepcontrol")
+  if ((form.instruction.action() != ptx::Action::hint || name == "discard") &&
+      name != "griddepcontrol")
     return {};
   while (form.take_starting_with("")) continue;
   while (form.has_operand()) form.operand();

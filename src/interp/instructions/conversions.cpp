@@ -81,11 +81,12 @@ Run between_integers(Form& form, Type to, Type from, bool saturates) {
 
 Run decode_conversion(Form& form) {
   if (form.name != "cvt") return {};
-  const Conversion conversion{form.take_type(),      form.take_type(),       form.take_rounding(),
-                              form.take_rounding("i"), form.take("ftz"),       form.take("sat"),
-                              form.take("relu"),     form.take("satfinite")};
+  const Conversion conversion{form.take_type(),        form.take_type(),      form.take_rounding(),
+                              form.take_rounding("i"), form.take("ftz"),      form.take("sat"),
+                              form.take("relu"),       form.take("satfinite")};
   const Type to = conversion.to, from = conversion.from;
-  if (!is_float(to) && !is_float(from)) return between_integers(form, to, from, conversion.saturates);
+  if (!is_float(to) && !is_float(from))
+    return between_integers(form, to, from, conversion.saturates);
   const Target target = form.target();
   const unsigned width = width_of(lane_of(to)), lanes = width_of(to) / width;
   // Of two operands, the first gives the upper half.

@@ -13,9 +13,10 @@ Type format_of(const Form& form) { return lane_of(form.instruction.types[0]); }
 
 // Applies it to each float of the operands, with what the suffixes ask for before and after.
 Run for_each_lane(Form& form, std::size_t count, Function function) {
-  const bool flushes = form.take("ftz"), saturates = form.take("sat"), rectifies = form.take("relu");
-  const Type type = form.take_type({Type::f16, Type::f16x2, Type::bf16, Type::bf16x2, Type::f32,
-                                    Type::f32x2, Type::f64});
+  const bool flushes = form.take("ftz"), saturates = form.take("sat"),
+             rectifies = form.take("relu");
+  const Type type = form.take_type(
+      {Type::f16, Type::f16x2, Type::bf16, Type::bf16x2, Type::f32, Type::f32x2, Type::f64});
   const Type format = lane_of(type);
   const Target target = form.target();
   std::vector<Source> sources;
@@ -41,17 +42,20 @@ Run for_each_lane(Form& form, std::size_t count, Function function) {
 }
 
 bool is_unbounded(const Range& range) { return std::isinf(range.low) || std::isinf(range.high); }
-bool spans_zero(const Range& range) { return !range.is_exact() && range.low <= 0 && range.high >= 0; }
+bool spans_zero(const Range& range) {
+  return !range.is_exact() && range.low <= 0 && range.high >= 0;
+}
 
 Range rounded(Operation operation, Type format, Rounding rounding, const Range& a, const Range& b,
               const Range& c = {}) {
   const Range result = at_corners(
-      [=](double x, double y, double z) { return compute(operation, format, rounding, x, y, z); }, a,
-      b, c);
+      [=](double x, double y, double z) { return compute(operation, format, rounding, x, y, z); },
+      a, b, c);
   // A NaN or a pole may lie between the corners.
-  const bool has_gap = operation == Operation::divide
-                           ? spans_zero(b) || (spans_zero(a) && b.usual == 0)
-                           : (spans_zero(a) && is_unbounded(b)) || (spans_zero(b) && is_unbounded(a));
+  const bool has_gap =
+      operation == Operation::divide
+          ? spans_zero(b) || (spans_zero(a) && b.usual == 0)
+          : (spans_zero(a) && is_unbounded(b)) || (spans_zero(b) && is_unbounded(a));
   return has_gap ? Range::anything(result.usual) : result;
 }
 
@@ -65,15 +69,17 @@ Run arithmetic(Form& form, Operation operation, std::size_t count) {
   const bool may_flush_unrounded = may_fuse && form.instruction.has(".ftz");
   return for_each_lane(form, count, [=](const Range& a, const Range& b, const Range& c) {
     if (inverts) return rounded(operation, format, rounding, Range::exactly(1), a);
-    Range result = rounded(operation, format, rounding, a,
-                           subtracts ? map_range(b, std::negate()) : b, c);
+    Range result =
+        rounded(operation, format, rounding, a, subtracts ? map_range(b, std::negate()) : b, c);
     if (!may_fuse) return result;
     const Range below = rounded(operation, format, Rounding::down, a, b);
     const Range above = rounded(operation, format, Rounding::up, a, b);
     result.include(below.low);
     result.include(above.high);
     // A fused product keeps what lies beyond the format.
-    const auto is_tiny = [&](double real) { return real != 0 && std::abs(real) < least_normal(format); };
+    const auto is_tiny = [&](double real) {
+      return real != 0 && std::abs(real) < least_normal(format);
+    };
     result.is_anything |= (is_unbounded(result) && !result.is_exact()) ||
                           (may_flush_unrounded && (is_tiny(result.low) || is_tiny(result.high)));
     return result;
@@ -178,13 +184,15 @@ Run decode_float(Form& form) {
   if (name == "add" || name == "sub") return arithmetic(form, Operation::add, 2);
   if (name == "mul") return arithmetic(form, Operation::multiply, 2);
   if (name == "fma" || name == "mad") return arithmetic(form, Operation::multiply_add, 3);
-  if (name == "div" || name == "rcp") return arithmetic(form, Operation::divide, name == "div" ? 2 : 1);
+  if (name == "div" || name == "rcp")
+    return arithmetic(form, Operation::divide, name == "div" ? 2 : 1);
   if (name == "sqrt") return arithmetic(form, Operation::square_root, 1);
   if (name == "min" || name == "max") return extreme(form, name == "max");
   if (name == "abs")
     return for_each_lane(form, 1, [](auto& a, auto&, auto&) { return magnitude(a); });
   if (name == "neg")
-    return for_each_lane(form, 1, [](auto& a, auto&, auto&) { return map_range(a, std::negate()); });
+    return for_each_lane(form, 1,
+                         [](auto& a, auto&, auto&) { return map_range(a, std::negate()); });
   if (name == "copysign")
     return for_each_lane(form, 2, [](auto& a, auto& b, auto&) { return with_sign(b, a); });
   return {};

@@ -79,8 +79,11 @@ Run multiply(Form& form, bool adds, bool is_24_bits) {
   Signature signature{result, {type, type}, 0, half == low};
   if (adds) signature.operands.push_back(result);
   return apply(form, signature, [=](u64 a, u64 b, u64 c, u64) {
-    const auto cut = [&](u64 bits) { return is_signed(type) ? sign_extend(bits, 24) : bits & ones(24); };
-    const u64 part = is_24_bits ? cut(a) * cut(b) >> (half == high ? 16 : 0) : product(type, half, a, b);
+    const auto cut = [&](u64 bits) {
+      return is_signed(type) ? sign_extend(bits, 24) : bits & ones(24);
+    };
+    const u64 part =
+        is_24_bits ? cut(a) * cut(b) >> (half == high ? 16 : 0) : product(type, half, a, b);
     return saturates ? clamp_to(type, static_cast<s64>(sign_extend(part, 32) + c)) : part + c;
   });
 }
@@ -91,7 +94,8 @@ Run divide(Form& form, bool wants_remainder) {
     if (b == 0) return {~u64{0}, Why::division_by_zero};
     const __int128_t top = number_in(type, a), bottom = number_in(type, b);
     const auto quotient = static_cast<u64>(top / bottom), rest = static_cast<u64>(top % bottom);
-    const Why overflow = number_in(type, clamp_to(type, top / bottom)) == top / bottom ? Why::none : Why::machine;
+    const Why overflow =
+        number_in(type, clamp_to(type, top / bottom)) == top / bottom ? Why::none : Why::machine;
     if (!wants_remainder) return {quotient, overflow};
     return {rest, (top < 0 || bottom < 0) && rest != 0 ? Why::negative_remainder : overflow};
   });
@@ -110,7 +114,8 @@ Run negate(Form& form, bool only_negatives) {
   const Type type = form.take_type({Type::s16, Type::s32, Type::s64});
   return apply(form, {type, {type}, 0, !only_negatives}, [=](u64 a, u64, u64, u64) -> Outcome {
     const u64 result = only_negatives && static_cast<s64>(a) >= 0 ? a : 0 - a;
-    return {result, only_negatives && type == Type::s16 && result == 0x8000 ? Why::widening : Why::none};
+    return {result,
+            only_negatives && type == Type::s16 && result == 0x8000 ? Why::widening : Why::none};
   });
 }
 

@@ -9,7 +9,9 @@ namespace {
 
 Run by_whole_warp(Form& form, std::vector<Source> offered, decltype(Gathering::finish) finish) {
   form.require(form.take("sync") && form.take("aligned"));
-  return gather({Gathering::Attendance::aligned, {}, std::move(offered),
+  return gather({Gathering::Attendance::aligned,
+                 {},
+                 std::move(offered),
                  [finish = std::move(finish)](Thread& thread, const Meeting& meeting) {
                    if (meeting.lanes != ~0U)
                      throw thread.fault(Fault::Cause::bad_mask, "part of its warp is missing");
@@ -74,7 +76,8 @@ struct Factor {
   Range range(const Value& value) const {
     const Type format = type == Type::tf32 ? Type::f32 : type;
     const Range given = range_of(value, format);
-    Range taken = map_range(given, [&](double real) { return round_to(type, real, Rounding::zero); });
+    Range taken =
+        map_range(given, [&](double real) { return round_to(type, real, Rounding::zero); });
     const Range flushed = flush(given, format);
     for (const double end : {given.low, given.high, flushed.low, flushed.high})
       taken.include(round_to(type, end, Rounding::nearest_away));
@@ -88,7 +91,8 @@ struct Product {
   unsigned depth;
   bool saturates;
 
-  Value of_integers(const Meeting& meeting, unsigned row, unsigned column, const Value& start) const {
+  Value of_integers(const Meeting& meeting, unsigned row, unsigned column,
+                    const Value& start) const {
     Value sum = extend(start, addend);
     for (unsigned k = 0; k < depth; ++k) {
       const Value x = a.at(meeting, row, k), y = b.at(meeting, column, k);
@@ -106,37 +110,48 @@ struct Product {
     std::vector<Value> causes = {start};
     for (unsigned k = 0; k < depth; ++k) {
       const Value x = a.at(meeting, row, k), y = b.at(meeting, column, k);
-      const Range term = at_corners([](double p, double q, double) { return p * q; }, a.range(x), b.range(y));
+      const Range term =
+          at_corners([](double p, double q, double) { return p * q; }, a.range(x), b.range(y));
       sum = at_corners([](double p, double q, double) { return p + q; }, sum, term);
       size += std::max(std::abs(term.low), std::abs(term.high));
       for (const Value* cause : {&x, &y})
         if (!cause->is_fixed()) causes.push_back(*cause);
     }
-    const double unit = result == Type::f64                            ? 0x1p-51
+    const double unit = result == Type::f64                          ? 0x1p-51
                         : result == Type::f16 || addend == Type::f16 ? 0x1p-10
-                        : size_of(a.type) == 1                         ? 0x1p-13
-                                                                       : 0x1p-22;
+                        : size_of(a.type) == 1                       ? 0x1p-13
+                                                                     : 0x1p-22;
     sum.is_anything |= !(size < greatest_finite(result));
-    return value_of(with_error(sum, result, 0, size * unit * depth + least_normal(result)), result, causes);
+    return value_of(with_error(sum, result, 0, size * unit * depth + least_normal(result)), result,
+                    causes);
   }
 };
 
 Run multiply(Form& form) {
-  const int shape = form.choose({"m16n8k4", "m16n8k8", "m16n8k16", "m16n8k32", "m8n8k4", "m8n8k16"});
+  const int shape =
+      form.choose({"m16n8k4", "m16n8k8", "m16n8k16", "m16n8k32", "m8n8k4", "m8n8k16"});
   const bool saturates = form.take("satfinite");
-  const Type result = form.take_type(), a = form.take_type(), b = form.take_type(), addend = form.take_type();
+  const Type result = form.take_type(), a = form.take_type(), b = form.take_type(),
+             addend = form.take_type();
   form.require(shape >= 0 && form.instruction.has(".row.col") && form.take("row") &&
                form.take("col") && (shape != 4 || a == Type::f64));
   const unsigned tiles = shape < 4 ? 2 : 1, depth = shape == 5 ? 16 : 4 << shape % 4;
-  const auto holder = [](Type type) { return type == Type::f64 ? type : type == Type::f32 ? type : Type::b32; };
+  const auto holder = [](Type type) {
+    return type == Type::f64 ? type : type == Type::f32 ? type : Type::b32;
+  };
   const std::vector<Target> targets = form.targets();
   std::vector<Source> offered = form.sources(holder(a));
-  const Product product{result, addend, {a, 0, tiles}, {b, static_cast<unsigned>(offered.size()), 1}, depth, saturates};
+  const Product product{result,        addend,
+                        {a, 0, tiles}, {b, static_cast<unsigned>(offered.size()), 1},
+                        depth,         saturates};
   std::ranges::copy(form.sources(holder(b)), std::back_inserter(offered));
   const std::vector<Source> starts = form.sources(holder(addend));
-  const auto registers = [](unsigned elements, Type type) { return elements * size_of(type) / std::max(size_of(type), 4U); };
+  const auto registers = [](unsigned elements, Type type) {
+    return elements * size_of(type) / std::max(size_of(type), 4U);
+  };
   form.require(offered.size() == registers(depth / 4, a) * (tiles + 1) &&
-               targets.size() == registers(2 * tiles, result) && starts.size() == registers(2 * tiles, addend));
+               targets.size() == registers(2 * tiles, result) &&
+               starts.size() == registers(2 * tiles, addend));
   return by_whole_warp(form, offered, [=](Thread& thread, const Meeting& meeting) {
     std::array<Value, 4> sums;
     for (unsigned at = 0; at < 2 * tiles; ++at) {
@@ -157,7 +172,8 @@ Run multiply(Form& form) {
 }  // namespace
 
 Run decode_matrix(Form& form) {
-  if (form.name == "ldmatrix" || form.name == "stmatrix") return transfer(form, form.name == "stmatrix");
+  if (form.name == "ldmatrix" || form.name == "stmatrix")
+    return transfer(form, form.name == "stmatrix");
   if (form.name == "movmatrix") return transpose(form);
   if (form.name == "mma") return multiply(form);
   return {};

@@ -17,11 +17,13 @@ Run move(Form& form) {
   form.require(width != 0 && sources.size() <= 8 &&
                (targets.size() == sources.size() || targets.size() == 1 || sources.size() == 1));
   return [=](Thread& thread) {
-    if (targets.size() + sources.size() == 2) return thread.write(targets[0], thread.read(sources[0]));
+    if (targets.size() + sources.size() == 2)
+      return thread.write(targets[0], thread.read(sources[0]));
     std::array<Value, 8> parts;
     for (std::size_t at = 0; at < sources.size(); ++at) parts[at] = thread.read(sources[at]);
     if (targets.size() == 1)
-      for (std::size_t at = 1; at < sources.size(); ++at) insert(parts[0], parts[at], at * width, width);
+      for (std::size_t at = 1; at < sources.size(); ++at)
+        insert(parts[0], parts[at], at * width, width);
     for (std::size_t at = 0; at < targets.size(); ++at) {
       Value part = sources.size() == 1 ? slice(parts[0], at * width, width) : parts[at];
       part.has_overflowed = false;
@@ -61,8 +63,8 @@ Run load_values(Form& form) {
   return [=](Thread& thread) {
     const Place place = address.locate(thread, size * targets.size());
     for (std::size_t at = 0; at < targets.size(); ++at)
-      thread.write(targets[at],
-                   extend(load(thread, place.after(at * size), size, transfer.manner), transfer.type));
+      thread.write(targets[at], extend(load(thread, place.after(at * size), size, transfer.manner),
+                                       transfer.type));
     thread.yields = transfer.manner.scope != Scope::none;
   };
 }

@@ -15,10 +15,11 @@ using Finish = decltype(Gathering::finish);
 Run together(Form& form, std::vector<Source> offered, const Finish& finish) {
   if (form.take("sync"))
     return gather({Attendance::mask, form.source(Type::b32), std::move(offered), finish});
-  return gather({Attendance::present, {}, std::move(offered), [=](Thread& thread, const Meeting& meeting) {
-                   thread.doubt(Why::lanes);
-                   finish(thread, meeting);
-                 }});
+  return gather(
+      {Attendance::present, {}, std::move(offered), [=](Thread& thread, const Meeting& meeting) {
+         thread.doubt(Why::lanes);
+         finish(thread, meeting);
+       }});
 }
 
 // Lets all of the result differ if any lane's offer may.
@@ -128,11 +129,13 @@ Run elect(Form& form) {
 Run active_mask(Form& form) {
   form.take_type({Type::b32});
   const Target target = form.target();
-  return gather({.attendance = Attendance::present, .finish = [=](Thread& thread, const Meeting& meeting) {
-                   Value lanes{meeting.lanes};
-                   lanes.loosen(ones(thread.grid().launch.block.count()) & ~(1U << thread.lane()), Why::lanes);
-                   thread.write(target, lanes);
-                 }});
+  return gather(
+      {.attendance = Attendance::present, .finish = [=](Thread& thread, const Meeting& meeting) {
+         Value lanes{meeting.lanes};
+         lanes.loosen(ones(thread.grid().launch.block.count()) & ~(1U << thread.lane()),
+                      Why::lanes);
+         thread.write(target, lanes);
+       }});
 }
 
 }  // namespace
