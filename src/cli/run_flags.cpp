@@ -41,7 +41,8 @@ void CallFlags::apply_to(std::span<workload::Manifest> manifests, const CommandL
 void RunFlags::declare_check(CommandLine& line) {
   line.option("--toolchain", "T", toolchain,
               "Builds the candidate: ptxas, 'ptxas -O1', nvcc, a path, ...");
-  line.option("--compare", "T", compare, "Builds the baseline");
+  line.option("--compare", "T", compare,
+              "Builds the baseline; or `interpreter`, for what the PTX means");
   line.option("--device", "DEVICE", device,
               "auto takes the GPU where it can run the code, else the emulator")
       .choices({"auto", "gpu", "emu"});
@@ -73,8 +74,10 @@ suite::Settings RunFlags::settings(const CommandLine& line,
   if (cold && mode != "bench" && mode != "auto")
     line.fail("--cold changes how kernels are timed, so it needs --mode bench");
 
+  constexpr std::string_view interpreter = "interpreter";
   suite::Settings settings{.toolchain = toolchain.empty() ? default_toolchain : toolchain,
-                           .compare = compare,
+                           .compare = compare == interpreter ? "" : compare,
+                           .compares_with_interpreter = compare == interpreter,
                            .rebuilds_captures = !toolchain.empty(),
                            .mode = mode,
                            .device = device,

@@ -16,7 +16,10 @@ namespace {
 using device::Dim3;
 
 constexpr u32 steps_in_turn = 4096, steps_between_looks_at_clock = 1 << 16;
+constexpr double patience_s = 0.3;  // then it gives up on a grid that it is far too slow for
 constexpr u64 largest_cluster = 16;
+
+Fault too_slow() { return {Fault::Kind::unsupported, "the interpreter cannot finish it in time"}; }
 
 Dim3 cluster_shape_of(const ptx::Function& kernel, const device::Launch& launch) {
   constexpr std::string_view directive = ".reqnctapercluster";
@@ -70,7 +73,9 @@ void record(Trace& trace, const Thread& thread, const Step& step, bool has_run,
             const Value* result) {
   Activity& activity = trace.activity[step.instruction()];
   (has_run ? activity.has_run : activity.was_skipped) = true;
-  if (result != nullptr && trace.followed_thread == thread.index_in_grid())
+  if (trace.followed_thread != thread.index_in_grid()) return;
+  activity.has_run_there = has_run;
+  if (result != nullptr)
     activity.result = result->is_fixed() ? std::optional(result->bits) : std::nullopt;
 }
 
@@ -90,12 +95,13 @@ u32 take_turn(Thread& thread) {
     if (!step.run) decode_step(thread.grid().program, routine, step);
     const bool runs = !step.guard || thread.rely_on(thread.read(*step.guard), "its guard") != 0;
     if (runs) step.run(thread);
-    if (trace == nullptr) continue;
+    if (trace == nullptr || !trace->followed_thread) continue;
     const u32 slot = step.first_result.slot;
     const bool has_result =
         runs && slot != Source::no_slot && step.instruction()->action() != ptx::Action::call;
     record(*trace, thread, step, runs, has_result ? &thread.frame.slots[slot] : nullptr);
   }
+  if (trace != nullptr && (trace->steps += steps) > trace->most_steps) throw too_slow();
   return steps - u32{thread.is_stuck};
 }
 
@@ -125,8 +131,7 @@ class Scheduler {
     if ((steps_ += steps) >= steps_between_looks_at_clock) {
       steps_ = 0;
       throw_if_interrupted();
-      if (now_s() > deadline_s_)
-        throw Fault(Fault::Kind::timeout, "the interpreter did not finish in time");
+      if (now_s() > deadline_s_) throw too_slow();
     }
     return steps != 0;
   }
@@ -157,11 +162,15 @@ void run_launch(Program& program, const ptx::Function& kernel, Memory& memory,
     throw Fault(Fault::Kind::refused, "the launch does not fit the kernel's clusters");
   Grid grid{program, kernel, memory, launch, shape, lay_out_parameters(kernel, launch.parameters)};
   const Dim3 clusters{blocks.x / shape.x, blocks.y / shape.y, blocks.z / shape.z};
+  const double start_s = now_s();
   Scheduler scheduler(deadline_s);
   for (u64 index = 0; index < clusters.count(); ++index) {
     Cluster cluster{grid, static_cast<u32>(index), position_in(clusters, index)};
     populate(cluster);
     scheduler.run(cluster);
+    const double spent_s = now_s() - start_s;
+    const double share = static_cast<double>(index + 1) / static_cast<double>(clusters.count());
+    if (spent_s > patience_s && spent_s > 2 * share * (deadline_s - start_s)) throw too_slow();
   }
   memory.has_unsearched_parts |= grid.releases.is_full();
 }

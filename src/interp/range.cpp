@@ -54,7 +54,7 @@ Range at_corners(const std::function<double(double, double, double)>& function, 
                  const Range& b, const Range& c) {
   Range result = Range::exactly(function(a.usual, b.usual, c.usual));
   if (a.is_anything || b.is_anything || c.is_anything) return Range::anything(result.usual);
-  const unsigned varied = !a.is_exact() | !b.is_exact() << 1 | !c.is_exact() << 2;
+  const unsigned varied = (a.is_exact() ? 0 : 1) | (b.is_exact() ? 0 : 2) | (c.is_exact() ? 0 : 4);
   for (unsigned corner = 0; corner <= varied && varied != 0; ++corner)
     if ((corner & ~varied) == 0)
       result.include(function((corner & 1) != 0 ? a.high : a.low,

@@ -16,7 +16,8 @@ Variable variable_for(const Declaration& declaration, std::string_view name, boo
           declaration.size(),
           is_module_level,
           declaration.linkage == ".extern",
-          declaration.lanes};
+          declaration.lanes,
+          declaration.type};
 }
 
 class Binder {

@@ -110,6 +110,7 @@ struct Variable {
   bool is_module_level = false;
   bool is_extern = false;
   u32 lanes = 1;  // .v2, .v4
+  Type type = Type::none;
 };
 
 struct Function {

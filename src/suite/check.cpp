@@ -113,9 +113,12 @@ class JobCheck {
     const Devices::Lease lease = devices_.lease(job_.arch);
     std::call_once(described_, [&] { device_ = describe(lease.device->info()); });
     DeviceBuffers buffers(*lease.device, result.which, device::Guard::checked, settings_.timeout_s);
-    result.checked = verify::check_case(
-        *lease.device, buffers, sides, data, planned.rules,
-        {.timeout_s = settings_.timeout_s, .looks_closely = job_.candidate->surveyor != nullptr});
+    const bool interprets = settings_.compares_with_interpreter ||
+                            (!job_.manifest->has_reference() && !settings_.has_baseline());
+    result.checked = verify::check_case(*lease.device, buffers, sides, data, planned.rules,
+                                        {.timeout_s = settings_.timeout_s,
+                                         .looks_closely = job_.candidate->surveyor != nullptr,
+                                         .interprets = interprets});
     if (result.checked.decision.could_be_of_capture) {
       verify::Rules rules = planned.rules;
       rules.doubt_of_capture = why_capture_fails(*lease.device, buffers, data, rules);
@@ -130,8 +133,9 @@ class JobCheck {
          ++round) {
       ++result.which.seed;
       data = make_data(*job_.manifest, result.which, settings_.timeout_s);
-      auto next = verify::check_case(*lease.device, buffers, sides, data, planned.rules,
-                                     {.is_first_round = false});
+      auto next = verify::check_case(
+          *lease.device, buffers, sides, data, planned.rules,
+          {.timeout_s = settings_.timeout_s, .is_first_round = false, .interprets = interprets});
       if (next.decision.verdict != Verdict::pass && !next.decision.is_void)
         result.checked = std::move(next);
     }

@@ -163,6 +163,9 @@ std::vector<Job> jobs_of(const Manifest& manifest, const Compilation& candidate,
 Toolchains::Toolchains(const Settings& settings)
     : candidate(toolchain::make_toolchain(settings.toolchain)) {
   if (!settings.has_baseline()) return;
+  if (settings.compares_with_interpreter)
+    throw Error("--compare interpreter", "the interpreter runs the candidate's own PTX and launch",
+                "leave it out to compare with a baseline, or leave the baseline out");
   const bool is_same = settings.compare.empty() || settings.compare == settings.toolchain;
   baseline = is_same ? candidate : toolchain::make_toolchain(settings.compare);
 }

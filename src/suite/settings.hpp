@@ -26,6 +26,7 @@ struct BaselineChoice {
 struct Settings {
   std::string toolchain = "ptxas";
   std::string compare;  // empty for none, or for the same toolchain where `baseline` differs
+  bool compares_with_interpreter = false;  // even where there is a reference
   bool rebuilds_captures = false;  // the toolchain was named, so it takes a captured launch's PTX
   BaselineChoice baseline;
   std::string mode = "correct";  // or "static", "bench"

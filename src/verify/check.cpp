@@ -37,6 +37,33 @@ bool is_proof(const Failure& failure) {
          failure.is_from_shared_memory;
 }
 
+// Null unless one PTX module has all its kernels.
+const ptx::Module* ptx_of(const Subject& subject) {
+  const Module& first = *subject.programs[0].module;
+  const auto is_of_first = [&](const Program& each) {
+    return each.module->build.ptx == first.build.ptx;
+  };
+  return std::ranges::all_of(subject.programs, is_of_first) ? first.ptx() : nullptr;
+}
+
+Interpretation interpret(const Subject& subject, const DeviceBuffers& buffers, const Inputs& inputs,
+                         const Rules& rules, double timeout_s) {
+  if (ptx_of(subject) == nullptr)
+    return {.failure = {{Kind::unsupported, "there is no PTX for the interpreter"}}};
+  if (rules.is_inferred && !is_small(buffers.which()))
+    return {.failure = {{Kind::unsupported, "the case is too large for the interpreter"}}};
+  std::vector<std::string> entries;
+  for (const Program& program : subject.programs) entries.emplace_back(program.kernel->name);
+  return interpret(*ptx_of(subject), entries, buffers.which(), inputs,
+                   {buffers.addresses(), timeout_s});
+}
+
+bool are_of_one_ptx(const Sides& sides, const Rules& rules) {
+  return !rules.is_edit && ptx_of(sides.candidate) != nullptr &&
+         sides.candidate.programs[0].module->build.ptx ==
+             sides.baseline->programs[0].module->build.ptx;
+}
+
 struct Observer {
   DeviceBuffers& buffers;
   const workload::Data& data;
@@ -99,6 +126,11 @@ Checked check_case(device::Device& device, DeviceBuffers& buffers, const Sides& 
                                      checked.baseline.outputs, informed.closeness, *difference);
       oracle.rounding_reach = &reach;
     }
+  Interpretation meant;
+  if (options.interprets || (oracle.rounding_reach != nullptr && are_of_one_ptx(sides, rules))) {
+    meant = interpret(sides.candidate, buffers, data.inputs, rules, options.timeout_s);
+    oracle.interpretation = &meant;
+  }
   checked.decision = decide(which, data.inputs, checked.candidate, oracle, informed);
   return checked;
 }
@@ -120,7 +152,7 @@ void explain(Decision& decision, DeviceBuffers& buffers, const Sides& sides,
   const workload::Buffer& buffer = which.buffers[difference.buffer];
   if (buffer.is_unordered) return;
   std::vector<const Subject*> witnesses = {&sides.candidate};
-  if (!data.expected) witnesses.push_back(&*sides.baseline);
+  if (!data.expected && sides.baseline) witnesses.push_back(&*sides.baseline);
   if (!which.is_captured)
     decision.mismatch->inputs = inputs_behind(buffers, data.inputs, witnesses, difference);
   if (!is_small(which)) return;

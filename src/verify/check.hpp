@@ -21,6 +21,7 @@ struct CheckOptions {
   // Also surveys the kernels that have a surveyor, for coverage. On
   // a GPU, the races and stray accesses that the emulator sees then count too.
   bool looks_closely = false;
+  bool interprets = false;  // the candidate's PTX is an oracle, in place of a baseline
 };
 
 struct Checked {

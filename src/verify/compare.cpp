@@ -131,14 +131,15 @@ std::optional<Difference> compare_buffer(const Buffer& buffer, const Output& got
   const Type type = buffer.type;
   const double terms = static_cast<double>(std::min(longest_input, closeness.most_read)) /
                        static_cast<double>(buffer.count);
+  const bool is_tolerant = is_float(type) && !closeness.is_bitwise;
   const Tolerance tolerance =
-      is_float(type) ? tolerance_for(type, expected, closeness, terms) : Tolerance{};
+      is_tolerant ? tolerance_for(type, expected, closeness, terms) : Tolerance{};
   const auto agree = [&](u64 i) {
     if (!got.is_written(i) || !expected.is_written(i))
       return got.is_written(i) == expected.is_written(i);
     const u64 ours = load(type, got.bytes, i), theirs = load(type, expected.bytes, i);
-    return ours == theirs || (is_float(type) && floats_agree(float_value(type, ours),
-                                                             float_value(type, theirs), tolerance));
+    return ours == theirs || (is_tolerant && floats_agree(float_value(type, ours),
+                                                          float_value(type, theirs), tolerance));
   };
 
   Difference difference{.fills_gaps = true};
@@ -171,7 +172,7 @@ std::optional<Difference> compare_buffer(const Buffer& buffer, const Output& got
       written == buffer.count || (written == got_end && difference.index < expected_end);
   difference.got = describe_element(type, got, difference.index);
   difference.expected = describe_element(type, expected, difference.index);
-  if (is_float(type))
+  if (is_tolerant)
     difference.tolerance = fmt::format("rtol {:.2g}, atol {:.2g}", tolerance.rtol, tolerance.atol);
   return difference;
 }

@@ -24,6 +24,7 @@ Verdict verdict_of(Kind kind) {
     case Kind::timeout: return Verdict::timeout;
     case Kind::unrepeatable: return Verdict::flaky;
     case Kind::build: return Verdict::build_fail;
+    case Kind::undefined:
     case Kind::unsupported:
     case Kind::undecided:
     case Kind::not_run: return Verdict::skipped;
@@ -299,6 +300,127 @@ struct Judgement {
         "be its cause; give the call");
   }
 
+  // With an inferred call, the call may be to blame, and other cases may still decide.
+  Decision left_open(Kind kind, const std::string& reason) const {
+    Decision decision = decide({kind, reason});
+    decision.is_void = rules.is_inferred;
+    if (rules.is_inferred && kind == Kind::undefined) decision.reason += "; " + advice(rules);
+    return decision;
+  }
+
+  Decision without_interpreter(const Failure& failure) const {
+    if (candidate.failure || has_own_conflict()) return alone();
+    const auto& doubt = oracle.interpretation->doubt;
+    if (failure.kind != Kind::unsupported && !doubt)
+      return left_open(Kind::undefined, "the kernel is undefined: " + failure.reason);
+    return left_open(
+        failure.kind == Kind::unsupported ? failure.kind : Kind::undecided,
+        fmt::format(
+            "it ran, but there is nothing to compare with, as {}; add --compare "
+            "'ptxas -O0', --baseline FILE, or a manifest with a reference",
+            failure.kind == Kind::unsupported
+                ? failure.reason
+                : fmt::format("the interpreter stops ({}) after a choice that depends on {}",
+                              failure.reason, describe(*doubt))));
+  }
+
+  // These are no better known for the interpreter's having run cleanly.
+  static bool is_beyond_interpreter(const Failure& failure) {
+    return failure.kind == Kind::race || failure.kind == Kind::bad_mask ||
+           failure.kind == Kind::reads_output || failure.kind == Kind::unrepeatable;
+  }
+
+  Decision against_interpreter() const {
+    const Interpretation& meant = *oracle.interpretation;
+    if (meant.failure) return without_interpreter(*meant.failure);
+    if (const auto& failure = candidate.failure) {
+      if (!meant.is_decisive() || is_beyond_interpreter(*failure)) return alone();
+      Decision decision = with_values(*failure, meant.outputs);
+      if (is_failure(decision.verdict))
+        decision.notes.emplace_back("the interpreter runs its PTX with no fault");
+      return decision;
+    }
+    if (has_own_conflict()) return alone();
+    if (const LooseWord* word = meant.find_undefined())
+      return left_open(Kind::undefined,
+                       fmt::format("the kernel is undefined: what it stores in {} depends on {}",
+                                   which.buffers[word->buffer].label(), describe(*word->opening)));
+    const Fit fit = fit_to(meant, which, candidate.outputs, rules.closeness);
+    if (fit.open)
+      return left_open(Kind::undefined,
+                       fmt::format("{}; but PTX leaves that open, as it depends on {}",
+                                   describe(which, *fit.open), describe(fit.opening)));
+    if (!fit.wrong && !has_informative_output(which, inputs, candidate.outputs))
+      return void_case("it wrote nothing, or only NaN; " + advice(rules));
+    Decision decision = fit.wrong ? mismatch(*fit.wrong) : Decision{};
+    decision.checked_against = "interpreter";
+    if (!fit.wrong)
+      decision.notes = {
+          "this shows a right compilation and no fault, not a right algorithm; for "
+          "that, add --baseline FILE or a manifest with a reference"};
+    return decision;
+  }
+
+  // The interpreter takes the place of a baseline.
+  Decision against_reference_and_interpreter() const {
+    Decision decision = against_reference();
+    const Interpretation& meant = *oracle.interpretation;
+    const auto difference = meant.failure ? std::nullopt
+                            : fit_to(meant, which, *oracle.reference, rules.closeness).wrong
+                                ? compare(which, meant.outputs, *oracle.reference, rules.closeness)
+                                : std::nullopt;
+    if (meant.failure)
+      decision.baseline_error = with_verdict(*meant.failure);
+    else if (difference)
+      decision.baseline_error = with_verdict({Kind::mismatch, describe(which, *difference)});
+    if (meant.failure || candidate.failure) return decision;
+    Decision second = against_interpreter();
+    if (decision.verdict == Verdict::pass && is_failure(second.verdict)) return second;
+    if (!decision.difference) return decision;
+    decision.notes.push_back(is_failure(second.verdict) ? "that is not what its PTX means"
+                             : second.verdict == Verdict::pass
+                                 ? "that is what its PTX means, so the assembler is not to blame"
+                                 : "against the interpreter: " + second.reason);
+    return decision;
+  }
+
+  // Two builds of one PTX differ.
+  Decision arbitrate(Decision decision) const {
+    const Interpretation& meant = *oracle.interpretation;
+    if (meant.failure && meant.failure->kind != Kind::unsupported && !meant.doubt)
+      decision.notes.push_back("the kernel itself is at fault: " + meant.failure->reason);
+    if (meant.failure || meant.doubt) return decision;
+    const Fit ours = fit_to(meant, which, candidate.outputs, rules.closeness);
+    const Fit theirs = fit_to(meant, which, oracle.baseline->outputs, rules.closeness);
+    if (theirs.wrong && !ours.open && meant.is_decisive()) {
+      decision = against_interpreter();
+      decision.baseline_error = with_verdict({Kind::mismatch, describe(which, *theirs.wrong)});
+    } else if (ours.wrong) {
+      decision.notes.emplace_back("the interpreter finds the candidate wrong too");
+    } else if (const Fit& open = ours.open ? ours : theirs;
+               open.open && !theirs.wrong && excuses_any_value(open.opening.why)) {
+      return left_open(Kind::undefined,
+                       fmt::format("{}; but PTX leaves that open, as it depends on {}",
+                                   decision.reason, describe(open.opening)));
+    }
+    return decision;
+  }
+
+  // For the other reasons, the interpreter may just have lost track of narrow bounds.
+  static bool excuses_any_value(interp::Why why) {
+    return is_undefined(why) || why == interp::Why::widening ||
+           why == interp::Why::negative_remainder;
+  }
+
+  Decision against_oracle() const {
+    const bool is_interpreted = oracle.interpretation != nullptr;
+    if (oracle.reference != nullptr)
+      return is_interpreted ? against_reference_and_interpreter() : against_reference();
+    if (oracle.baseline == nullptr) return is_interpreted ? against_interpreter() : alone();
+    const Decision decision = against_baseline();
+    return is_interpreted && decision.difference ? arbitrate(decision) : decision;
+  }
+
   std::optional<Failure> mends_overflow() const {
     if (!rules.is_hostile || candidate.outputs.empty() || !is_finite(which, candidate.outputs) ||
         is_finite(which, oracle.baseline->outputs))
@@ -322,9 +444,7 @@ Decision decide(const Observation& launch) {
 Decision decide(const Case& which, const Inputs& inputs, const Observation& candidate,
                 const Oracle& oracle, const Rules& rules) {
   const Judgement judgement{which, inputs, candidate, oracle, rules};
-  Decision decision = oracle.reference != nullptr  ? judgement.against_reference()
-                      : oracle.baseline != nullptr ? judgement.against_baseline()
-                                                   : judgement.alone();
+  Decision decision = judgement.against_oracle();
   if (oracle.same_bits != nullptr && !candidate.failure)
     if (std::string change = describe_changed_bits(which, candidate.outputs, *oracle.same_bits);
         !change.empty() && decision.verdict == oracle.verdict_of_those)

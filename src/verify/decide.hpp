@@ -5,13 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "verify/compare.hpp"
-#include "verify/observation.hpp"
+#include "verify/interpretation.hpp"
 
 // Every verdict is made here, by functions that touch no device.
 namespace workbench::verify {
 
-// What says what is right: the reference, or else the baseline. Any of these may be null.
+// What says what is right: the reference, or else the baseline, or else the interpreter. Any of
+// these may be null.
 struct Oracle {
   const Outputs* reference = nullptr;
   const Observation* baseline = nullptr;
@@ -21,6 +21,9 @@ struct Oracle {
   double own_error = 0;         // how far the reference may itself be off
   bool is_same_code = false;    // the baseline is the candidate itself
   std::string why_no_baseline;  // where one was asked for
+  // Of the candidate's PTX. Beside a baseline, which must come from the same PTX, it tells which of
+  // the two is wrong. Beside a reference, both must agree.
+  const Interpretation* interpretation = nullptr;
 };
 
 // What is known of a case besides what it shows.

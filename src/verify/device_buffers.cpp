@@ -159,8 +159,6 @@ void DeviceBuffers::fill(const Inputs& inputs, int poison) {
 
 device::Workload DeviceBuffers::launches_of(const Subject& subject, const Inputs& inputs,
                                             Loaded& loaded) {
-  std::vector<u64> addresses;
-  for (const device::Buffer& buffer : buffers_) addresses.push_back(buffer.address);
   device::Workload launches;
   const auto is_first = [&](const Program& program) {
     return program.kernel == subject.programs[0].kernel;
@@ -173,7 +171,7 @@ device::Workload DeviceBuffers::launches_of(const Subject& subject, const Inputs
     auto copy = std::ranges::find(loaded, program.kernel, &Loaded::value_type::first);
     if (copy == loaded.end())
       copy = loaded.emplace(loaded.end(), program.kernel, program.load(device_));
-    launches.push_back(subject.launch(launches.size(), addresses, copy->second));
+    launches.push_back(subject.launch(launches.size(), addresses(), copy->second));
     launches.back().is_cooperative |=
         device_.stopwatch() != nullptr && !case_.is_captured && syncs_grid(program);
   }
@@ -293,6 +291,12 @@ u64 DeviceBuffers::most_read() const {
                                 ? device_.most_touched(buffers_[at]) / size_of(buffer.type)
                                 : buffer.count);
   return most;
+}
+
+std::vector<u64> DeviceBuffers::addresses() const {
+  std::vector<u64> all;
+  for (const device::Buffer& buffer : buffers_) all.push_back(buffer.address);
+  return all;
 }
 
 std::vector<device::Buffer> DeviceBuffers::buffers_in_role(Role role) const {

@@ -46,6 +46,8 @@ class DeviceBuffers {
   device::Workload stage(const Subject& subject, const Inputs& inputs);
   // For the next such run: fills the buffers that it writes, and the others too if asked.
   void refill(const Inputs& inputs, bool with_inputs);
+  // Empty until the first run, and after a fault.
+  std::vector<u64> addresses() const;
   std::vector<device::Buffer> buffers_in_role(workload::Role role) const;
 
   // A bound on the elements of any one input that the runs have read.

@@ -109,21 +109,25 @@ const Program& Subject::program_at(const std::optional<artifact::Site>& site) co
   return found == programs.end() ? programs.back() : *found;
 }
 
-device::Launch Subject::launch(std::size_t index, std::span<const u64> addresses,
-                               device::KernelId kernel) const {
+std::vector<Bytes> argument_bytes(const workload::Launch& launch, std::span<const u64> addresses) {
   std::vector<Bytes> values;
-  for (const workload::Argument& argument : launches[index].arguments) {
+  for (const workload::Argument& argument : launch.arguments) {
     Bytes& bytes = values.emplace_back(argument.size);
     for (const auto& [offset, type, bits, buffer] : argument.fields)
       store(type, std::span(bytes).subspan(offset), 0, bits + (buffer ? addresses[*buffer] : 0));
   }
+  return values;
+}
+
+device::Launch Subject::launch(std::size_t index, std::span<const u64> addresses,
+                               device::KernelId kernel) const {
   const auto [grid, block, shared_bytes] = launches[index].geometry.over({});
   const Program& program = programs[index];
   return {kernel,
           grid,
           block,
           shared_bytes,
-          program.pack(values),
+          program.pack(argument_bytes(launches[index], addresses)),
           program.kernel->cluster ? std::nullopt : launches[index].cluster,
           launches[index].is_cooperative};
 }

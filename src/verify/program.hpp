@@ -71,6 +71,9 @@ struct Subject {
                         device::KernelId kernel = {}) const;
 };
 
+// One value for each parameter. `addresses` has that of each of the case's buffers.
+std::vector<Bytes> argument_bytes(const workload::Launch& launch, std::span<const u64> addresses);
+
 artifact::Side measure(const Program& program);
 
 // The blocks that a kernel takes.
