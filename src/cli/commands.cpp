@@ -22,6 +22,8 @@ int capture_command(CommandLine& line);
 int profile_reaction_command(CommandLine& line);
 int list_command(CommandLine& line);
 int doctor_command(CommandLine& line);
+int reduce_command(CommandLine& line);
+int hunt_command(CommandLine& line);
 int inspect_command(CommandLine& line);
 int kdiff_command(CommandLine& line);
 int check_command(CommandLine& line);
@@ -62,6 +64,11 @@ constexpr Subcommand subcommands[] = {
     {"list", "List the catalog's kernels and suites", list_command},
     {"stress", "Launch kernels again and again, and report each change of result", stress_command},
     {"bisect", "Find the versions of a compiler that get a kernel wrong", bisect_command},
+
+    // Finding a compiler's faults
+    {"reduce", "Shrink a kernel that a toolchain gets wrong, and write a bug report",
+     reduce_command},
+    {"hunt", "Search a toolchain for bugs with random kernels, and reduce each", hunt_command},
 
     // Reading machine code
     {"inspect", "List the kernels, cubins and attributes in a CUDA binary", inspect_command},

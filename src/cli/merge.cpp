@@ -1,6 +1,8 @@
 #include "artifact/write.hpp"
+#include "cli/hunt.hpp"
 #include "cli/run_flags.hpp"
 #include "cli/shard_flags.hpp"
+#include "hunt/findings.hpp"
 #include "report/run_summary.hpp"
 #include "suite/shards.hpp"
 
@@ -24,13 +26,20 @@ int merge_command(CommandLine& line) {
   std::optional<std::string> out;
   line.option("SHARD", "PATH", paths, "What the shards wrote: files, or the folders that hold them")
       .required();
-  line.option("-o,--out,--results-dir", "DIR", out, "Where the result goes. Default: results");
+  line.option("-o,--out,--results-dir", "DIR", out,
+              "Where the result goes. Default: results, or findings for a hunt");
   line.examples(
       "Examples:\n"
       "  workbench run --suite all --shard 1/2 --results-dir a\n"
       "  workbench run --suite all --shard 2/2 --results-dir b\n"
       "  workbench merge a b");
   const Format format = line.parse();
+  if (std::ranges::any_of(paths, [](auto& path) { return fs::exists(hunt::journal_in(path)); })) {
+    const fs::path folder = out.value_or("findings");
+    return publish_hunt(
+        hunt::merge_hunts(std::vector<fs::path>(paths.begin(), paths.end()), folder), folder,
+        format);
+  }
   return merge_runs({paths.begin(), paths.end()}, out.value_or("results"), format);
 }
 

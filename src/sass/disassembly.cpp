@@ -4,6 +4,9 @@
 #include <zstd.h>
 
 #include <algorithm>
+#include <map>
+#include <memory>
+#include <mutex>
 #include <tuple>
 
 #include "base/cache.hpp"
@@ -51,10 +54,17 @@ std::string unpack(ByteSpan packed) {
 // A word means the same wherever it stands, and in a library two in three are repeats.
 class Vocabulary {
  public:
-  Vocabulary(const fs::path& program, int sm, std::vector<Word> words) : words_(std::move(words)) {
+  Vocabulary(const fs::path& program, int sm, std::vector<Word> words)
+      : sm_(sm), words_(std::move(words)) {
     std::sort(words_.begin(), words_.end(), before);
     words_.erase(std::unique(words_.begin(), words_.end()), words_.end());
     texts_ = run_nvdisasm(program, sm, words_);
+  }
+
+  bool has_all(ByteSpan code, Arch arch) const {
+    for (std::size_t i = 0; i < word_count(code); ++i)
+      if (!std::binary_search(words_.begin(), words_.end(), word_at(code, i), before)) return false;
+    return arch.sm == sm_ && code.size() % instruction_bytes == 0;
   }
 
   std::string list(ByteSpan code) const {
@@ -72,9 +82,20 @@ class Vocabulary {
     return std::tie(a.low, a.high) < std::tie(b.low, b.high);
   };
 
+  int sm_;
   std::vector<Word> words_;
   std::vector<std::string> texts_;
 };
+
+std::mutex held_mutex;
+std::map<const HeldListings*, std::shared_ptr<const Vocabulary>> held;
+
+std::shared_ptr<const Vocabulary> find_held(ByteSpan code, Arch arch) {
+  const std::lock_guard lock(held_mutex);
+  for (const auto& [owner, vocabulary] : held)
+    if (vocabulary->has_all(code, arch)) return vocabulary;
+  return nullptr;
+}
 
 // The cache entry of each piece of code, made where it is missing.
 std::vector<Bytes> load_entries(std::span<const ByteSpan> codes, Arch arch) {
@@ -106,8 +127,7 @@ std::vector<Bytes> load_entries(std::span<const ByteSpan> codes, Arch arch) {
   return entries;
 }
 
-Listing parse_entry(ByteSpan entry, ByteSpan code) {
-  const std::string text = unpack(entry);
+Listing parse_entry(std::string_view text, ByteSpan code) {
   const std::vector<std::string_view> lines = split(text, '\n');
   Listing listing;
   listing.reserve(word_count(code));
@@ -122,7 +142,8 @@ Listing parse_entry(ByteSpan entry, ByteSpan code) {
 void for_each_listing(std::span<const ByteSpan> codes, Arch arch,
                       const std::function<void(std::size_t, Listing)>& visit) {
   const std::vector<Bytes> entries = load_entries(codes, arch);
-  parallel_for(codes.size(), [&](std::size_t i) { visit(i, parse_entry(entries[i], codes[i])); });
+  parallel_for(codes.size(),
+               [&](std::size_t i) { visit(i, parse_entry(unpack(entries[i]), codes[i])); });
 }
 
 std::vector<Listing> disassemble(std::span<const ByteSpan> codes, Arch arch) {
@@ -133,9 +154,29 @@ std::vector<Listing> disassemble(std::span<const ByteSpan> codes, Arch arch) {
 }
 
 Listing disassemble(ByteSpan code, Arch arch) {
-  return parse_entry(load_entries({&code, 1}, arch).front(), code);
+  const auto vocabulary = find_held(code, arch);
+  return parse_entry(
+      vocabulary ? vocabulary->list(code) : unpack(load_entries({&code, 1}, arch).front()), code);
 }
 
 void prefetch_disassembly(std::span<const ByteSpan> codes, Arch arch) { load_entries(codes, arch); }
+
+HeldListings::HeldListings(std::span<const ByteSpan> codes, Arch arch) {
+  if (codes.empty()) return;
+  std::vector<Word> words;
+  for (const ByteSpan code : codes) {
+    check_code(code, arch);
+    for (std::size_t w = 0; w < word_count(code); ++w) words.push_back(word_at(code, w));
+  }
+  auto vocabulary =
+      std::make_shared<Vocabulary>(require_cuda_tool("nvdisasm"), arch.sm, std::move(words));
+  const std::lock_guard lock(held_mutex);
+  held[this] = std::move(vocabulary);
+}
+
+HeldListings::~HeldListings() {
+  const std::lock_guard lock(held_mutex);
+  held.erase(this);
+}
 
 }  // namespace workbench::sass

@@ -29,4 +29,13 @@ void for_each_listing(std::span<const ByteSpan> codes, Arch arch,
 // Only fills the cache, so that later calls for these kernels, one at a time, are quick.
 void prefetch_disassembly(std::span<const ByteSpan> codes, Arch arch);
 
+// The same in memory and while it lives, for code that will not be met again.
+class HeldListings {
+ public:
+  HeldListings(std::span<const ByteSpan> codes, Arch arch);
+  HeldListings(const HeldListings&) = delete;
+  HeldListings& operator=(const HeldListings&) = delete;
+  ~HeldListings();
+};
+
 }  // namespace workbench::sass

@@ -10,6 +10,8 @@
 #include "base/text.hpp"
 #include "suite/captured.hpp"
 #include "suite/speed.hpp"
+#include "variants/probes.hpp"
+#include "verify/survey.hpp"
 #include "workload/flags.hpp"
 #include "workload/npy.hpp"
 
@@ -93,7 +95,8 @@ class JobCheck {
     }
     const bool is_timed = times && can_be_timed(conclusion);
     const CaseResult& shown = results_[conclusion.shown];
-    if (is_failure(conclusion.decision.verdict)) explain(conclusion.decision, shown.which);
+    if (is_failure(conclusion.decision.verdict))
+      explain(conclusion.decision, shown.which, comparisons == 1);
     record(conclusion, is_timed ? plan_.for_timing->which : shown.which);
     if (is_timed) add_times(comparisons);
     if (settings_.trace) trace_candidate(job_, shown.which, settings_);
@@ -225,11 +228,41 @@ class JobCheck {
                                         (!job_.baseline || !job_.record.inferred));
   }
 
-  void explain(verify::Decision& decision, const Case& which) {
+  void explain(verify::Decision& decision, const Case& which, bool is_only_kernel) {
     const workload::Data data = make_data(*job_.manifest, which, settings_.timeout_s);
-    const Devices::Lease lease = devices_.lease(job_.arch);
-    DeviceBuffers buffers(*lease.device, which, device::Guard::checked, settings_.timeout_s);
-    verify::explain(decision, buffers, sides_of(job_, which), data);
+    const verify::Sides sides = sides_of(job_, which);
+    {
+      const Devices::Lease lease = devices_.lease(job_.arch);
+      DeviceBuffers buffers(*lease.device, which, device::Guard::checked, settings_.timeout_s);
+      verify::explain(decision, buffers, sides, data);
+    }
+    const verify::Program& program = sides.candidate.programs[0];
+    if (which.launches.size() > 1 || which.is_captured || program.module->ptx() == nullptr) return;
+    const variants::Variant variant{{program.module, program.module->ptx()},
+                                    std::string(program.kernel->name),
+                                    which,
+                                    data.inputs};
+    if (settings_.on_failure)
+      settings_.on_failure(variant);
+    else if (is_only_kernel && decision.difference && !settings_.is_edit() &&
+             verify::is_small(which))
+      name_first_wrong_line(decision, variant);
+  }
+
+  // That takes a build for each instruction on the way, so a suite goes without.
+  void name_first_wrong_line(verify::Decision& decision, const variants::Variant& variant) const {
+    const Compilation& compilation = job_.compilations[0];
+    if (emu::open_device()->cannot_run(job_.arch) || job_.candidate->module->build.stages.empty())
+      return;
+    const variants::Rig rig{{compilation.toolchain, job_.arch, compilation.timeout_s},
+                            std::min(settings_.timeout_s, 2.0)};
+    try {
+      if (const auto line = find_first_wrong(rig, variant))
+        decision.notes.push_back(fmt::format("the value first goes wrong at line {} of the PTX: {}",
+                                             line->line, line->text));
+    } catch (const Error&) {
+      return;  // The verdict stands without it, as on a GPU with no nvdisasm.
+    }
   }
 
   std::optional<double> coverage() const {

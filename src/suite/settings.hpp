@@ -6,6 +6,7 @@
 
 #include "base/shard.hpp"
 #include "emu/device.hpp"
+#include "variants/variant.hpp"
 #include "workload/manifest.hpp"
 
 namespace workbench::suite {
@@ -41,6 +42,9 @@ struct Settings {
   fs::path save_folder, code_folder;  // for outputs; for sources, PTX and cubins
   std::optional<emu::Trace> trace;
   std::function<void(std::string_view)> on_progress;  // called from any thread
+  // Likewise, with each failing call of one kernel that has PTX. It takes the place of the search
+  // for the line that goes wrong.
+  std::function<void(const variants::Variant&)> on_failure;
 
   bool has_baseline() const { return !compare.empty() || baseline.differs(); }
   // Whether the baseline is another kernel, and not only another build of the candidate.

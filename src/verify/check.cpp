@@ -46,8 +46,8 @@ const ptx::Module* ptx_of(const Subject& subject) {
   return std::ranges::all_of(subject.programs, is_of_first) ? first.ptx() : nullptr;
 }
 
-Interpretation interpret(const Subject& subject, const DeviceBuffers& buffers, const Inputs& inputs,
-                         const Rules& rules, double timeout_s) {
+Interpretation interpret_side(const Subject& subject, const DeviceBuffers& buffers,
+                              const Inputs& inputs, const Rules& rules, double timeout_s) {
   if (ptx_of(subject) == nullptr)
     return {.failure = {{Kind::unsupported, "there is no PTX for the interpreter"}}};
   if (rules.is_inferred && !is_small(buffers.which()))
@@ -128,7 +128,7 @@ Checked check_case(device::Device& device, DeviceBuffers& buffers, const Sides& 
     }
   Interpretation meant;
   if (options.interprets || (oracle.rounding_reach != nullptr && are_of_one_ptx(sides, rules))) {
-    meant = interpret(sides.candidate, buffers, data.inputs, rules, options.timeout_s);
+    meant = interpret_side(sides.candidate, buffers, data.inputs, rules, options.timeout_s);
     oracle.interpretation = &meant;
   }
   checked.decision = decide(which, data.inputs, checked.candidate, oracle, informed);

@@ -75,6 +75,7 @@ class ManifestReader {
     if (const Toml* value = root_.find("description")) manifest_.description = value->as_string();
     if (const Toml* value = root_.find("suites")) manifest_.suites = value->as_strings();
     if (const Toml* value = root_.find("aliases")) manifest_.aliases = value->as_strings();
+    if (const Toml* value = root_.find("causes")) manifest_.causes = value->as_strings();
     if (const Toml* value = root_.find("affects")) manifest_.affects = value->as_string();
     if (const Toml* value = root_.find("min_arch")) {
       const Arch least = parse_arch(value->as_string(), value->place());

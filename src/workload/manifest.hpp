@@ -71,8 +71,9 @@ struct Manifest {
 
   std::vector<std::string> suites, aliases;
   int min_sm = 0;
-  std::optional<Arch> only_arch;  // where its least architecture is one such as sm_90a
-  std::string affects;            // the compiler versions with the bug that it brings out
+  std::optional<Arch> only_arch;    // where its least architecture is one such as sm_90a
+  std::string affects;              // the compiler versions with the bug that it brings out
+  std::vector<std::string> causes;  // of that bug, as `reduce` names them
 
   // A captured launch stands in for both the workload and the reference. Its case has the recorded
   // launch as the baseline's, and as the candidate's with what the flags change.

@@ -169,7 +169,7 @@ const std::vector<std::string>& manifest_keys() {
       "description", "source",      "entry",    "include", "defines",   "grid",
       "block",       "shared",      "args",     "sizes",   "buffers",   "launch",
       "baseline",    "multiple_of", "rtol",     "atol",    "unordered", "reference",
-      "suites",      "aliases",     "min_arch", "affects", "cluster"};
+      "suites",      "aliases",     "min_arch", "affects", "causes",    "cluster"};
   return keys;
 }
 

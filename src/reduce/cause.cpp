@@ -1,0 +1,117 @@
+#include "reduce/cause.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "variants/liveness.hpp"
+#include "workload/catalog.hpp"
+
+namespace workbench::reduce {
+namespace {
+
+using ptx::Action;
+using ptx::Space;
+
+bool moves_plainly(const ptx::Instruction& instruction) {
+  const Action action = instruction.action();
+  if (action == Action::move)
+    return std::ranges::all_of(instruction.operands, [](auto& one) { return one.parts.empty(); });
+  const Space space = instruction.spaces[0];
+  return action == Action::convert_address || action == Action::leave ||
+         ((action == Action::load || action == Action::store) &&
+          size_of(instruction.types[0]) >= 4 && (space == Space::global || space == Space::param));
+}
+
+// "mul.hi", "min.f32", "shr.64".
+std::string operation_of(const ptx::Instruction& instruction) {
+  std::string name(instruction.opcode->name);
+  if (instruction.action() == Action::load || instruction.action() == Action::store ||
+      instruction.action() == Action::atomic)
+    return name.append(name_of(instruction.spaces[0]));
+  for (const std::string_view suffix : {".hi", ".wide", ".cc", ".sat"})
+    if (instruction.has(suffix) && instruction.action() != Action::compare) name += suffix;
+  const auto first_float = std::ranges::find_if(instruction.types, ptx::is_float);
+  const ptx::Type type =
+      first_float != instruction.types.end() ? *first_float : instruction.types[0];
+  if (is_float(type) || type == ptx::Type::pred) return name.append(name_of(type));
+  if (lane_of(type) != type) return name + ".16x2";
+  const bool is_plain =
+      size_of(type) % 8 == 4 || size_of(type) == 0 || instruction.action() == Action::convert;
+  return is_plain ? name : fmt::format("{}.{}", name, 8 * size_of(type));
+}
+
+std::vector<std::string> operations_of(const ptx::Module& module) {
+  std::vector<std::string> names;
+  for (const ptx::Function* whole : module.functions()) {
+    ptx::Function function = *whole;
+    for (ptx::Statement& statement : function.body)
+      if (auto* instruction = std::get_if<ptx::Instruction>(&statement.content))
+        for (ptx::Operand& operand : instruction->operands)
+          if (operand.kind == ptx::Operand::Kind::address) operand.parts.clear();
+    const std::vector<bool> is_needed = variants::find_needed(function);
+    for (std::size_t at = 0; at < function.body.size(); ++at) {
+      const auto* instruction = std::get_if<ptx::Instruction>(&function.body[at].content);
+      if (instruction == nullptr || !is_needed[at] || moves_plainly(*instruction)) continue;
+      std::erase(names, operation_of(*instruction));
+      names.push_back(operation_of(*instruction));
+    }
+  }
+  return names;
+}
+
+}  // namespace
+
+std::string Cause::text() const {
+  if (!message.empty()) return kind + ": " + message;
+  return operations.empty() ? kind : kind + " in " + join(operations, ", ");
+}
+
+bool Cause::explains(const Cause& other) const {
+  const auto is_in_other = [&](const std::string& name) {
+    return std::ranges::count(other.operations, name) > 0;
+  };
+  if (kind != other.kind || message != other.message ||
+      !std::ranges::all_of(operations, is_in_other))
+    return false;
+  // One instruction is too common to explain all that has it.
+  return operations.size() > 1 || operations.size() == other.operations.size() ||
+         (operations.size() == 1 && operations[0] == other.operations.back());
+}
+
+Cause cause_of(const Variant& variant, const Trial& trial) {
+  using enum toolchain::Failure;
+  switch (trial.build_failure) {
+    case rejected: return {"refusal", {}, variants::gist_of(trial.decision.reason)};
+    case crashed: return {"compiler crash", operations_of(*variant.ptx)};
+    case hung: return {"compiler hang", operations_of(*variant.ptx)};
+    default: return {std::string(kind_name(*trial.decision.finding)), operations_of(*variant.ptx)};
+  }
+}
+
+Cause parse_cause(std::string_view text) {
+  if (const std::size_t colon = text.find(": "); colon != text.npos)
+    return {std::string(text.substr(0, colon)), {}, std::string(text.substr(colon + 2))};
+  const std::size_t end = text.find(" in ");
+  Cause cause{std::string(text.substr(0, end))};
+  if (end != text.npos)
+    for (const std::string_view name : split(text.substr(end + 4), ','))
+      cause.operations.emplace_back(trim(name));
+  return cause;
+}
+
+std::optional<std::string> find_known_bug(const Cause& cause) {
+  std::optional<std::string> found;
+  std::size_t closest = 0;
+  for (const workload::Manifest& manifest : workload::catalog())
+    for (const std::string& text : manifest.causes)
+      if (const Cause known = parse_cause(text);
+          known.explains(cause) && known.operations.size() >= closest) {
+        found = manifest.name;
+        closest = known.operations.size() + 1;
+      }
+  return found;
+}
+
+}  // namespace workbench::reduce
