@@ -139,7 +139,7 @@ class Core {
       if (each.proposed != 0) return false;
       const Variant& small = each.reducer.best();
       hits_.push_back({each.program, reduce::cause_of(small, each.reducer.trial()),
-                       instructions_of(*small.ptx).size(), print(*small.ptx)});
+                       variants::instructions_of(*small.ptx).size(), print(*small.ptx)});
       if (--each.block->open_hits == 0) ended_.push_back(each.block);
       return true;
     });

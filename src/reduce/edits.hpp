@@ -7,6 +7,7 @@ namespace workbench::reduce {
 
 using variants::Course;
 using variants::Edit;
+using variants::instructions_of;
 using variants::Variant;
 
 // Slices to the wrong store, and straightens the branches as its thread took them.

@@ -43,7 +43,8 @@ void print_hunt(const hunt::Journal& journal, const fs::path& folder) {
                           standing_of(finding), finding.known_bug,
                           (folder / finding.folder).string()});
   say("\n");
-  print(table);
+  drop_empty_columns(table);
+  print_table(table);
   say("\n{}; each folder has reduced.ptx, its manifest, and a report in reduced.md\n",
       count_of(journal.findings.size(), "cause"));
 }

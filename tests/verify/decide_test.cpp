@@ -1,5 +1,6 @@
 #include "verify/decide.hpp"
 
+#include "interp/range.hpp"
 #include "support/support.hpp"
 #include "verify/outputs.hpp"
 
@@ -93,6 +94,61 @@ void check(const std::vector<Row>& rows) {
     SCOPED_TRACE(row.what);
     expect(decide_case(row.candidate, row.oracle, row.rules), row.expected);
   }
+}
+
+// Its first element may be anything between those two.
+Interpretation between(double low, double high, interp::Why why) {
+  interp::Value value = value_of(interp::Range{1, low, high}, ptx::Type::f32);
+  value.why = why;
+  return {all(1), {}, {{0, 0, value, std::make_shared<interp::Opening>(interp::Opening{why})}}};
+}
+
+TEST(Decide, TheInterpreterAccusesOnlyWherePtxFixesTheResult) {
+  using enum interp::Why;
+  const Interpretation exact{all(1)}, in_doubt{.outputs = all(1), .doubt = {{order}}},
+      close = between(1, 1 + 0x1p-23, rounding), wide = between(0, 4, rounding),
+      widened = between(0, 4, widening), garbage = between(0, 4, never_written),
+      broken{.failure = fault(Kind::race)}, beyond{.failure = fault(Kind::unsupported)},
+      idle{all(unwritten)};
+  const auto by = [](const Interpretation& meant, const Observation* baseline = nullptr) {
+    return Oracle{.baseline = baseline, .interpretation = &meant};
+  };
+  const auto open = [](std::string reason, bool is_void = false) {
+    return Expected{skipped, Kind::undefined, std::move(reason), "", is_void};
+  };
+  check({
+      {"equal", right, by(exact), {}, passes("interpreter")},
+      {"a last bit", last_bit_off, by(exact), {}, mismatch("interpreter")},
+      {"the user's tolerance",
+       last_bit_off,
+       by(exact),
+       {.closeness = {{1e-3}}},
+       passes("interpreter")},
+      {"a lost store", with_gap, by(exact), {}, mismatch("interpreter")},
+      {"within bounds", last_bit_off, by(close), {}, passes("interpreter")},
+      {"beyond them", one_off, by(close), {}, mismatch("interpreter")},
+      {"bounds too wide to show anything", one_off, by(wide), {}, open("PTX leaves that open")},
+      {"equal in spite of doubt", right, by(in_doubt), {}, passes("interpreter")},
+      {"unequal with doubt", one_off, by(in_doubt), {}, open("the order in which")},
+      {"equal garbage", right, by(garbage), {}, open("never written")},
+      {"a faulty kernel", right, by(broken), {}, open("the kernel is undefined")},
+      {"or a bad guess", right, by(broken), inferred, open("was inferred", true)},
+      {"not interpreted",
+       right,
+       by(beyond),
+       {},
+       {skipped, Kind::unsupported, "nothing to compare with"}},
+      {"nothing written", silent, by(idle), {}, void_case("it wrote nothing")},
+      {"a fault that the PTX has not",
+       overrun,
+       by(exact),
+       inferred,
+       {crash, Kind::out_of_bounds, "the fault"}},
+      {"the baseline is the wrong one", right, by(exact, &one_off), {}, passes("interpreter")},
+      {"the candidate is", one_off, by(exact, &right), {}, mismatch("baseline")},
+      {"neither is", one_off, by(widened, &right), {}, open("16-bit overflow")},
+      {"lost bounds excuse nothing", one_off, by(wide, &right), {}, mismatch("baseline")},
+  });
 }
 
 TEST(DecideFailure, EachKindHasItsVerdictAndKeepsItsSites) {

@@ -1,0 +1,54 @@
+#include "base/text.hpp"
+#include "support/support.hpp"
+
+namespace workbench::test {
+namespace {
+
+bool has_ptxas_13_0() { return contains(run_cuda_tool({"ptxas", "--version"}), "release 13.0"); }
+
+TEST(Interpreter, AKernelWithNoOtherOracleGetsAVerdict) {
+  write_file("k.cu",
+             "__global__ void k(float* y, const float* x, int n) {\n"
+             "  int i = blockIdx.x * blockDim.x + threadIdx.x;\n"
+             "  if (i < n) y[i] = expf(x[i]) * x[i] + logf(2 + x[i] * x[i]);\n}\n");
+  const Outcome outcome = run_workbench({"run", "k.cu", "--device", "emu"});
+  EXPECT_EQ(outcome.exit_code, 0) << outcome.all();
+  EXPECT_CONTAINS(outcome.out, "against the interpreter");
+  EXPECT_CONTAINS(outcome.out, "not a right algorithm");
+  EXPECT_CONTAINS(
+      run_workbench({"run", "k.cu", "--baseline", "k.cu", "--compare", "interpreter"}).err,
+      "the candidate's own PTX");
+}
+
+TEST(Interpreter, FindsTheKnownBugsWithNoReferenceOrBaseline) {
+  if (!has_ptxas_13_0()) GTEST_SKIP() << "needs ptxas 13.0";
+  const Json run = run_workbench({"run", "--suite", "known-bugs", "--compare", "interpreter",
+                                  "--device", "emu", "--format", "json"})
+                       .json();
+  ASSERT_GE(run["kernels"].items().size(), 12U);
+  for (const Json& kernel : run["kernels"].items()) {
+    SCOPED_TRACE(kernel["kernel"].string());
+    EXPECT_EQ(kernel["baseline_error"].string(), "");
+    if (kernel["verdict"].string() == "PASS") continue;  // Only later releases have it.
+    EXPECT_CONTAINS(kernel["notes"].dump(),
+                    kernel["kernel"].string() == "neg16_widen"
+                        ? "PTX leaves that open, as it depends on a 16-bit overflow"
+                        : "that is not what its PTX means");
+  }
+}
+
+TEST(Interpreter, TellsWhichBuildIsWrongAndAtWhichLine) {
+  if (!has_ptxas_13_0()) GTEST_SKIP() << "needs ptxas 13.0";
+  const std::string bug = source_path("kernels/known-bugs/absmax.ptx");
+  const Outcome wrong = run_workbench({"run", bug, "--device", "emu"});
+  EXPECT_EQ(wrong.exit_code, 1);
+  EXPECT_CONTAINS(wrong.out, "the value first goes wrong at line");
+  const Json right = run_workbench({"run", bug, "--toolchain", "ptxas -O0", "--compare", "ptxas",
+                                    "--device", "emu", "--format", "json"})
+                         .json();
+  EXPECT_CONTAINS(right.dump(), "\"verdict\": \"PASS\"");
+  EXPECT_CONTAINS(right.dump(), "\"baseline_error\": \"WRONG");
+}
+
+}  // namespace
+}  // namespace workbench::test
