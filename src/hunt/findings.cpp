@@ -96,10 +96,9 @@ void file_findings(Journal& journal, const fs::path& folder, const variants::Rig
 
   const std::vector<variants::Trial> trials = rig.run(attempts);
   std::vector<reduce::Reducer> reducers;
-  const std::size_t width = rig.builder.toolchain->one_kernel_a_cubin() ? 4 : 64;
   for (std::size_t at = 0; at < fresh.size(); ++at)
     reducers.emplace_back(attempts[at].variant, trials[at],
-                          reduce::Reducer::Options{width, true, rig.timeout_s});
+                          reduce::Reducer::Options{.timeout_s = rig.timeout_s});
   finish(reducers, rig);
 
   suite::Settings quiet = settings;

@@ -33,11 +33,9 @@ struct Reduction {
   std::size_t proposed = 0;
 };
 
-struct Pace {
-  u64 programs;               // in a block
-  std::size_t width;          // of a reduction
-  std::size_t most_reducing;  // with so many, a core starts no block
-};
+constexpr u64 smallest_block = 32, largest_block = 512;
+constexpr std::size_t most_reductions = 48;  // with so many, a core starts no block
+constexpr std::size_t width_of_reduction = 12;
 
 // What the cores share.
 class Ledger {
@@ -97,18 +95,14 @@ class Ledger {
 // of the compiler and of the disassembler.
 class Core {
  public:
-  Core(const Search& search, const Journal& journal, Ledger& ledger, Pace pace)
-      : search_(search),
-        generator_(journal.generator),
-        shard_(journal.shard),
-        ledger_(ledger),
-        pace_(pace) {}
+  Core(const Search& search, const Journal& journal, Ledger& ledger)
+      : search_(search), generator_(journal.generator), shard_(journal.shard), ledger_(ledger) {}
 
   bool run_round() {
     std::vector<Attempt> attempts = next_steps();
     const std::size_t first_new = attempts.size();
     const auto block =
-        reductions_.size() < pace_.most_reducing ? ledger_.start_block(pace_.programs) : nullptr;
+        reductions_.size() < most_reductions ? ledger_.start_block(block_size_) : nullptr;
     for (u64 at = 0; block && at < block->tally.programs; ++at) {
       const Variant& program =
           attempts.emplace_back(Attempt{generator_.program(shard_.item(block->first + at))})
@@ -124,6 +118,9 @@ class Core {
     }
     for (std::size_t at = 0; at < left.size(); ++at)
       judge(block, shard_.item(block->first + at), attempts[first_new + at].variant, left[at]);
+    // Where most programs fail, a large block would keep it reducing long past its time.
+    if (block && block->open_hits < most_reductions / 4)
+      block_size_ = std::min(2 * block_size_, largest_block);
     if (block && block->open_hits == 0) ended_.push_back(block);
     ledger_.end_round(std::exchange(hits_, {}), std::exchange(ended_, {}));
     return !attempts.empty();
@@ -160,7 +157,7 @@ class Core {
       reductions_.push_back(
           {program,
            block,
-           {start, trial, {start.runs() ? pace_.width : 1, false, search_.rig.timeout_s}}});
+           {start, trial, {start.runs() ? width_of_reduction : 2, false, search_.rig.timeout_s}}});
     }
   }
 
@@ -168,7 +165,7 @@ class Core {
   const Generator generator_;
   const Shard shard_;
   Ledger& ledger_;
-  Pace pace_;
+  u64 block_size_ = smallest_block;
   std::list<Reduction> reductions_;
   std::vector<Hit> hits_;
   std::vector<std::shared_ptr<Block>> ended_;
@@ -177,11 +174,10 @@ class Core {
 }  // namespace
 
 void Search::run(Journal& journal) const {
-  const Pace pace = rig.builder.toolchain->one_kernel_a_cubin() ? Pace{4, 1, 8} : Pace{256, 12, 64};
   Ledger ledger(*this, journal);
   parallel_for(core_count(), [&](std::size_t) {
     try {
-      for (Core core(*this, journal, ledger, pace); core.run_round();) continue;
+      for (Core core(*this, journal, ledger); core.run_round();) continue;
     } catch (...) {
       ledger.stop();
       throw;

@@ -15,12 +15,20 @@ namespace {
 
 using Kind = ptx::Operand::Kind;
 
-const ptx::Declaration* variable_in(const ptx::Item& item) {
-  const auto* declaration = std::get_if<ptx::Declaration>(&item.content);
-  const bool is_ours =
-      declaration != nullptr && declaration->linkage != ".extern" &&
-      (declaration->space == Space::global || declaration->space == Space::constant);
-  return is_ours ? declaration : nullptr;
+// Those in global and constant memory, by the names that Program knows them by.
+std::map<std::string, const ptx::Declaration*> variables_of(const ptx::Module& module) {
+  std::map<std::string, const ptx::Declaration*> found;
+  const auto add = [&](const ptx::Function* owner, const ptx::Declaration* declaration) {
+    if (declaration != nullptr && declaration->linkage != ".extern" &&
+        (declaration->space == Space::global || declaration->space == Space::constant))
+      found[full_name(owner, declaration->name)] = declaration;
+  };
+  for (const ptx::Item& item : module.items)
+    add(nullptr, std::get_if<ptx::Declaration>(&item.content));
+  for (const ptx::Function* function : module.functions())
+    for (const ptx::Statement& statement : function->body)
+      add(function, std::get_if<ptx::Declaration>(&statement.content));
+  return found;
 }
 
 // An array may take its length from its initializer.
@@ -55,8 +63,7 @@ Interpreter::Interpreter(const ptx::Module& module, Trace* trace)
 
 Interpreter::~Interpreter() = default;
 
-void Interpreter::initialise(const ptx::Declaration& declaration) {
-  const device::Buffer place = program_->variables.at(declaration.name);
+void Interpreter::initialise(const ptx::Declaration& declaration, device::Buffer place) {
   const unsigned size = size_of(declaration.type);
   const auto values = ptx::parse_initializer(declaration.initializer);
   const bool has_rows = declaration.dimensions.size() + (declaration.lanes > 1) > 1;
@@ -71,15 +78,14 @@ void Interpreter::initialise(const ptx::Declaration& declaration) {
 }
 
 void Interpreter::allocate_variables() {
+  const auto declared = variables_of(module_);
   Program::Variables variables;
-  for (const ptx::Item& item : module_.items)
-    if (const ptx::Declaration* variable = variable_in(item))
-      variables[variable->name] = allocate(size_with_initializer(*variable), device::Guard::checked,
-                                           "the variable " + variable->name);
+  for (const auto& [name, variable] : declared)
+    variables[name] = allocate(size_with_initializer(*variable), device::Guard::checked,
+                               "the variable " + variable->name);
   program_ = std::make_unique<Program>(module_, std::move(variables));
-  for (const ptx::Item& item : module_.items)
-    if (const auto* variable = variable_in(item); variable && !variable->initializer.empty())
-      initialise(*variable);
+  for (const auto& [name, variable] : declared)
+    if (!variable->initializer.empty()) initialise(*variable, program_->variables.at(name));
 }
 
 device::KernelId Interpreter::load(std::string_view entry) {

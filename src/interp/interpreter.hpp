@@ -1,7 +1,5 @@
 #pragma once
 
-#include <deque>
-
 #include "device/host_device.hpp"
 #include "interp/findings.hpp"
 
@@ -43,7 +41,7 @@ class Interpreter final : public device::HostDevice {
 
  private:
   void allocate_variables();
-  void initialise(const ptx::Declaration& declaration);
+  void initialise(const ptx::Declaration& declaration, device::Buffer place);
 
   const ptx::Module& module_;
   device::Info info_{.kind = "interpreter", .name = "PTX interpreter"};

@@ -82,12 +82,10 @@ void Thread::enter(const ptx::Function& function) {
 
 void Thread::leave() {
   if (callers.empty()) return depart(*this);
-  Frame callee = std::exchange(frame, std::move(callers.back()));
+  const Frame callee = std::exchange(frame, std::move(callers.back()));
   callers.pop_back();
   frame.carry = open_value(0, Why::never_written);
-  returned = &callee;
-  callee.on_return(*this);
-  returned = nullptr;
+  callee.on_return(*this, callee);
   locals.resize(callee.first_local);
 }
 

@@ -100,8 +100,8 @@ struct Frame {
   std::vector<Value> slots;
   std::size_t first_local = 0;
   Value carry = open_value(0, Why::never_written);
-  bool has_borrowed = false;  // the carry is a subtraction's
-  Run on_return;              // in the caller's frame, while `Thread::returned` is this one
+  bool has_borrowed = false;                             // the carry is a subtraction's
+  std::function<void(Thread&, const Frame&)> on_return;  // the thread is back in the caller
 };
 
 struct Thread {
@@ -109,7 +109,6 @@ struct Thread {
   u32 index = 0;  // in its block
   Frame frame;
   std::vector<Frame> callers;
-  Frame* returned = nullptr;
   std::vector<Region> locals;
   Step* step = nullptr;
   std::shared_ptr<Meeting> meeting;

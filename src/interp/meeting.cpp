@@ -108,7 +108,9 @@ void count_down(Phases& phases, Thread& thread, s64 arrivals, s64 bytes) {
   phases.released = phases.gathered;
 }
 
-void sync_lanes(Warp& warp, u32 lanes) {
+void end_in_step(Warp& warp, const std::shared_ptr<Meeting>& meeting) {
+  meeting->is_over = true;
+  const u32 lanes = meeting->lanes;
   const u32 time = warp.block.cluster.tick();
   if ((warp.live & ~lanes) == 0)
     warp.knowledge.learn(warp.agent, time);

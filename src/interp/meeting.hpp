@@ -45,7 +45,8 @@ void arrive_at(Barrier& barrier, Warp& warp, const std::shared_ptr<Meeting>& mee
 
 // Passes on what the thread has seen, takes those amounts off, and ends the phase if they are all.
 void count_down(Phases& phases, Thread& thread, s64 arrivals, s64 bytes = 0);
-void sync_lanes(Warp& warp, u32 lanes);
+// Ends a meeting so that all that its lanes did before comes before all that they do after.
+void end_in_step(Warp& warp, const std::shared_ptr<Meeting>& meeting);
 
 // The thread ends, and nobody waits for it any longer.
 void depart(Thread& thread);

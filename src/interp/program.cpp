@@ -37,6 +37,10 @@ Fault unsupported(std::string_view what) {
   return {Fault::Kind::unsupported, fmt::format("the interpreter lacks {}", what)};
 }
 
+std::string full_name(const ptx::Function* owner, std::string_view name) {
+  return (owner == nullptr ? "" : owner->name + " ").append(name);
+}
+
 std::string Step::text() const {
   std::string text = instruction() != nullptr ? ptx::print(*instruction())
                                               : std::get<ptx::Verbatim>(statement->content).text;
@@ -112,6 +116,10 @@ Routine& Program::routine_of(const ptx::Function& function) {
       routine.locals.push_back(at);
     } else if (variable.is_module_level) {
       address = address_of(variable.name);
+    } else if (const auto own = variables.find(full_name(&function, variable.name));
+               own != variables.end()) {
+      address = variable.space == Space::global ? own->second.address
+                                                : place_constant({.variable = own->second});
     }
     if (!address) throw unsupported(fmt::format("the variable {}", variable.name));
     routine.slots.push_back(open_value(*address, Why::address));

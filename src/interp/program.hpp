@@ -100,6 +100,9 @@ class Program {
   std::map<std::string, u64, std::less<>> placed_;
 };
 
+// Of a variable of that function, or of the module where that is null.
+std::string full_name(const ptx::Function* owner, std::string_view name);
+
 Fault unsupported(std::string_view what);
 
 }  // namespace workbench::interp

@@ -55,7 +55,9 @@ std::vector<std::string> operations_of(const ptx::Module& module) {
       const auto* instruction = std::get_if<ptx::Instruction>(&function.body[at].content);
       if (instruction == nullptr || !is_needed[at] || moves_plainly(*instruction)) continue;
       std::erase(names, operation_of(*instruction));
-      names.push_back(operation_of(*instruction));
+      // A call only leads to what its function computes.
+      names.insert(instruction->action() == Action::call ? names.begin() : names.end(),
+                   operation_of(*instruction));
     }
   }
   return names;

@@ -28,7 +28,10 @@ std::string move_into(const Located& one, std::string_view source) {
 // Its result becomes the constant that the followed thread saw.
 std::optional<Change> frozen(const Located& one, const Course& course) {
   if (one.result() == nullptr) return std::nullopt;
-  const std::optional<u64> seen = course.of(one).has_run_there ? course.result_of(one) : 0;
+  const std::optional<u64> seen =
+      course.of(one).has_run_there && one.instruction->action() != Action::call
+          ? course.result_of(one)
+          : 0;
   if (!seen) return std::nullopt;
   const unsigned width = std::max<u64>(8 * one.variable(*one.result()).size, 1);
   return Change{one.at, move_into(one, std::to_string(*seen & interp::ones(width)))};

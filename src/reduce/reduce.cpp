@@ -114,8 +114,7 @@ Reduction reduce_kernel(const workload::Manifest& manifest, suite::Settings sett
   variants::Rig rig = make_rig(*toolchain, *settings.arch, settings, devices);
   if (record.device == "gpu" && !rig.with_gpu && !is_failure(rig.run(whole).decision.verdict))
     lend_gpu(rig, devices);
-  const bool is_batched = whole.runs() && !toolchain->one_kernel_a_cubin();
-  const Reducer::Options options{.width = is_batched ? 96U : 4U, .timeout_s = settings.timeout_s};
+  const Reducer::Options options{.width = whole.runs() ? 96U : 4U, .timeout_s = settings.timeout_s};
   rig.builder.kernels_in_file = std::max<std::size_t>(options.width / 2 / core_count(), 4);
   Reducer reducer(whole, first_trial(rig, whole, record), options);
 

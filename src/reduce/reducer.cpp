@@ -7,6 +7,7 @@
 
 #include "base/hash.hpp"
 #include "ptx/print.hpp"
+#include "variants/liveness.hpp"
 
 namespace workbench::reduce {
 namespace {
@@ -24,12 +25,20 @@ constexpr Pass passes[] = {{slicing_edits, false},
                            {data_edits, true}};
 constexpr std::size_t code_passes = 3;
 
+std::size_t count_unwritten(const Variant& variant) {
+  std::size_t count = 0;
+  for (const ptx::Function* function : variant.ptx->functions())
+    count += variants::count_unwritten(*function);
+  return count;
+}
+
 }  // namespace
 
 Reducer::Reducer(Variant variant, Trial trial, Options options)
     : best_(std::move(variant)),
       trial_(std::move(trial)),
       size_(size_of(best_)),
+      unwritten_(count_unwritten(best_)),
       options_(options),
       most_steps_(2 * trial_.steps + 100'000) {}
 
@@ -56,7 +65,8 @@ Reducer::Size Reducer::size_of(const Variant& variant) {
 void Reducer::consider(std::vector<Edit> edits) {
   Variant variant = apply(best_, edits, tidies_.value_or(true));
   const Size size = size_of(variant);
-  if (tidies_ && size >= size_) return;
+  // A report must not read a register that was never written, even where that makes no difference.
+  if ((tidies_ && size >= size_) || count_unwritten(variant) > unwritten_) return;
   Hasher hasher;
   hasher.add(print(*variant.ptx)).add(fmt::format("{} {}", size[2], size[3]));
   for (const workload::Content& input : variant.inputs)
@@ -89,6 +99,7 @@ void Reducer::accept(Candidate candidate) {
   best_ = std::move(candidate.variant);
   trial_ = std::move(candidate.trial);
   size_ = candidate.size;
+  unwritten_ = count_unwritten(best_);
   successes_.clear();
   const std::size_t left = edits_.size() - next_edit_;
   edits_ = passes[pass_].edits(best_, follow(best_, trial_, options_.timeout_s));

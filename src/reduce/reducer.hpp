@@ -46,6 +46,7 @@ class Reducer {
   Variant best_;
   Trial trial_;
   Size size_;
+  std::size_t unwritten_;
   Options options_;
   u64 most_steps_;
   std::optional<bool> tidies_;  // not where that alone makes the fault go away

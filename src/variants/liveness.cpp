@@ -53,8 +53,11 @@ class Liveness {
         if (!is_written && name.kind == ptx::Operand::Kind::variable) live.add(name.index);
       });
     }
+    at_start = std::move(live);
     return has_grown;
   }
+
+  Live at_start;
 
  private:
   // Takes out what it writes. False if nothing needs that.
@@ -96,6 +99,16 @@ std::vector<bool> find_needed(const ptx::Function& function) {
   std::vector<bool> is_needed(function.body.size());
   for (Liveness liveness(function); liveness.pass(is_needed);) continue;
   return is_needed;
+}
+
+std::size_t count_unwritten(const ptx::Function& function) {
+  std::vector<bool> is_needed(function.body.size());
+  Liveness liveness(function);
+  while (liveness.pass(is_needed)) continue;
+  std::size_t count = liveness.at_start.has(function.variables.size());
+  for (u32 at = function.parameters.size(); at < function.variables.size(); ++at)
+    count += function.variables[at].space == ptx::Space::reg && liveness.at_start.has(at);
+  return count;
 }
 
 }  // namespace workbench::variants

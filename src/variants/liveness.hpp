@@ -25,4 +25,7 @@ void for_each_name(Statement& statement, const Visit& visit) {
 // For each statement, whether anything but dead results comes of it.
 std::vector<bool> find_needed(const ptx::Function& function);
 
+// The registers that it may read before it has written them.
+std::size_t count_unwritten(const ptx::Function& function);
+
 }  // namespace workbench::variants

@@ -35,8 +35,11 @@ void change_body(ptx::Function& function, u32 item, const Changes& changes) {
 const ptx::Operand* Located::result() const {
   if (!instruction->has_result()) return nullptr;
   const ptx::Operand& all = instruction->operands[0];
-  const ptx::Operand& first = all.kind == ptx::Operand::Kind::pair ? all.parts[0] : all;
-  const bool is_plain = first.kind == ptx::Operand::Kind::variable && variable(first).lanes == 1 &&
+  const bool is_wrapped = all.kind == ptx::Operand::Kind::pair ||
+                          (all.kind == ptx::Operand::Kind::list && all.parts.size() == 1);
+  const ptx::Operand& first = is_wrapped ? all.parts[0] : all;
+  const bool is_plain = first.kind == ptx::Operand::Kind::variable &&
+                        variable(first).space == ptx::Space::reg && variable(first).lanes == 1 &&
                         variable(first).size != 1 && variable(first).size <= 8;
   return is_plain ? &first : nullptr;
 }

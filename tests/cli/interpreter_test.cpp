@@ -28,7 +28,7 @@ TEST(Interpreter, FindsTheKnownBugsWithNoReferenceOrBaseline) {
   ASSERT_GE(run["kernels"].items().size(), 12U);
   for (const Json& kernel : run["kernels"].items()) {
     SCOPED_TRACE(kernel["kernel"].string());
-    EXPECT_EQ(kernel["baseline_error"].string(), "");
+    EXPECT_EQ(kernel["ptxas_error"].string(), "");
     if (kernel["verdict"].string() == "PASS") continue;  // Only later releases have it.
     EXPECT_CONTAINS(kernel["notes"].dump(),
                     kernel["kernel"].string() == "neg16_widen"
@@ -47,7 +47,7 @@ TEST(Interpreter, TellsWhichBuildIsWrongAndAtWhichLine) {
                                     "--device", "emu", "--format", "json"})
                          .json();
   EXPECT_CONTAINS(right.dump(), "\"verdict\": \"PASS\"");
-  EXPECT_CONTAINS(right.dump(), "\"baseline_error\": \"WRONG");
+  EXPECT_CONTAINS(right.dump(), "\"ptxas_error\": \"WRONG");
 }
 
 }  // namespace

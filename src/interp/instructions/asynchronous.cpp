@@ -156,7 +156,8 @@ Run remote_store(Form& form, bool reduces) {
 
 Run decode_asynchronous(Form& form) {
   if (form.name == "mbarrier") return mbarrier(form);
-  if (form.instruction.action() == ptx::Action::hint || !form.take("async")) return {};
+  if (form.name == "fence" || form.instruction.action() == ptx::Action::hint || !form.take("async"))
+    return {};
   if (form.name == "st" || form.name == "red") return remote_store(form, form.name == "red");
   form.require(form.name == "cp" && !form.take("tensor"));
   const bool is_bulk = form.take("bulk");

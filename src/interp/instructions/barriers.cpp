@@ -11,10 +11,7 @@ using Attendance = Gathering::Attendance;
 
 Run warp_barrier(Form& form) {
   form.require(form.take("sync"));
-  return gather({.mask = form.source(Type::b32), .when_full = [](Warp& warp, const auto& meeting) {
-                   sync_lanes(warp, meeting->lanes);
-                   meeting->is_over = true;
-                 }});
+  return gather({.mask = form.source(Type::b32), .when_full = end_in_step});
 }
 
 Run cluster_barrier(Form& form) {

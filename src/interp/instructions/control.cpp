@@ -43,6 +43,7 @@ struct Passed {
   Source source;
   Target target;
   u64 variable_size = 0;
+  u32 lanes = 1;  // of a register
 };
 
 std::vector<Passed> take_list(Form& form, bool is_written) {
@@ -50,11 +51,12 @@ std::vector<Passed> take_list(Form& form, bool is_written) {
   if (!form.has_operand() || form.peek().kind != Kind::list) return all;
   for (const ptx::Operand& part : form.operand().parts) {
     const ptx::Variable* variable = form.variable(part);
-    form.require(variable == nullptr || variable->lanes == 1);
     const bool is_in_memory = variable != nullptr && variable->space == Space::param;
-    all.push_back({form.source(part, part.kind == Kind::f32 ? 32 : 64),
-                   is_written && !is_in_memory ? form.target(part) : Target{},
-                   is_in_memory ? variable->size : 0});
+    all.push_back(
+        {form.source(part, part.kind == Kind::f32 ? 32 : 64),
+         is_written && !is_in_memory ? form.target(part) : Target{},
+         is_in_memory ? variable->size : 0,
+         variable != nullptr && !is_in_memory && part.selector().empty() ? variable->lanes : 1});
   }
   return all;
 }
@@ -78,6 +80,11 @@ u64 size_in_memory(const ptx::Variable& variable) {
   return variable.space == Space::reg ? 0 : variable.size;
 }
 
+void require_same_lanes(const Passed& passed, const ptx::Variable& own) {
+  if (passed.lanes != (own.space == Space::reg ? own.lanes : 1))
+    throw unsupported("calls that pass a vector between a register and memory");
+}
+
 void enter_function(Thread& thread, const ptx::Function& callee,
                     const std::vector<Passed>& arguments, const std::vector<Passed>& results) {
   if (arguments.size() != callee.parameters.size() || results.size() > callee.results.size())
@@ -86,19 +93,24 @@ void enter_function(Thread& thread, const ptx::Function& callee,
   for (const Passed& argument : arguments) values.push_back(thread.read(argument.source));
   thread.enter(callee);
   for (std::size_t at = 0; at < values.size(); ++at) {
-    Value& slot = thread.frame.slots[thread.frame.routine->slot_of[at]];
+    require_same_lanes(arguments[at], callee.variables[at]);
+    Value* slots = &thread.frame.slots[thread.frame.routine->slot_of[at]];
     const u64 size = size_in_memory(callee.variables[at]);
-    const Value value = pass(thread, values[at], arguments[at].variable_size, slot, size);
-    if (size == 0) slot = value;
+    const Value value = pass(thread, values[at], arguments[at].variable_size, *slots, size);
+    if (size == 0) *slots = value;
+    for (u32 lane = 1; lane < arguments[at].lanes; ++lane)
+      slots[lane] = thread.callers.back().slots[arguments[at].source.slot + lane];
   }
-  thread.frame.on_return = [&callee, &results](Thread& caller) {
-    const Frame& done = *caller.returned;
+  thread.frame.on_return = [&callee, &results](Thread& caller, const Frame& done) {
     for (std::size_t at = 0; at < results.size(); ++at) {
+      const Passed& result = results[at];
       const std::size_t own = callee.parameters.size() + at;
-      caller.write(results[at].target,
-                   pass(caller, done.slots[done.routine->slot_of[own]],
-                        size_in_memory(callee.variables[own]), caller.read(results[at].source),
-                        results[at].variable_size));
+      require_same_lanes(result, callee.variables[own]);
+      const Value* slots = &done.slots[done.routine->slot_of[own]];
+      caller.write(result.target, pass(caller, *slots, size_in_memory(callee.variables[own]),
+                                       caller.read(result.source), result.variable_size));
+      for (u32 lane = 1; lane < result.lanes; ++lane)
+        caller.write({result.target.slot + lane}, slots[lane]);
     }
   };
 }

@@ -16,7 +16,8 @@ Run by_whole_warp(Form& form, std::vector<Source> offered, decltype(Gathering::f
                    if (meeting.lanes != ~0U)
                      throw thread.fault(Fault::Cause::bad_mask, "part of its warp is missing");
                    finish(thread, meeting);
-                 }});
+                 },
+                 end_in_step});
 }
 
 Run transfer(Form& form, bool stores) {
