@@ -40,6 +40,7 @@ struct Journal {
   Shard shard;
   std::optional<u64> wanted_programs;  // of all shards together
   Tally tally;
+  u64 started = 0;  // programs, with those that would be checked again after a kill; not stored
   double seconds = 0;
   std::vector<Hit> hits;
   bool is_finished = false;  // else the findings are not up to date

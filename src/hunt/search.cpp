@@ -72,6 +72,7 @@ class Ledger {
     for (const auto& block : ended) done_[block->first] = block->tally;
     while (const auto block = done_.extract(journal_.tally.programs))
       journal_.tally.add(block.mapped());
+    journal_.started = next_;
     journal_.seconds = now_s() - start_s_;
     search_.on_round(journal_);
   }

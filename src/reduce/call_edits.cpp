@@ -19,6 +19,14 @@ void change_buffer(Variant& variant, std::size_t at, const std::function<void(By
   variant.inputs[at] = std::move(bytes);
 }
 
+void drop_start(Variant& variant, std::size_t at, u64 size) {
+  if (size >= variant.inputs[at].size() || size % size_of(variant.which.buffers[at].type) != 0)
+    return;
+  change_buffer(variant, at, [&](Bytes& bytes) {
+    bytes.erase(bytes.begin(), bytes.begin() + static_cast<s64>(size));
+  });
+}
+
 // The followed thread alone. If each thread has a share of each buffer, that one's moves to the
 // front, and it becomes thread 0. Otherwise it keeps its indices, as constants.
 Edit one_thread(const Variant& variant, const Course& course, bool moves_data, bool keeps_indices) {
@@ -28,10 +36,7 @@ Edit one_thread(const Variant& variant, const Course& course, bool moves_data, b
     small.which.launches[0].geometry.grid = small.which.launches[0].geometry.block = Dim3{};
     for (std::size_t at = 0; moves_data && at < small.inputs.size(); ++at) {
       const Buffer& buffer = small.which.buffers[at];
-      const u64 start = buffer.count / threads * thread * size_of(buffer.type);
-      change_buffer(small, at, [&](Bytes& bytes) {
-        bytes.erase(bytes.begin(), bytes.begin() + static_cast<s64>(start));
-      });
+      drop_start(small, at, buffer.count / threads * thread * size_of(buffer.type));
     }
   }};
   for (const variants::Located& one : instructions_of(*variant.ptx)) {
@@ -46,6 +51,19 @@ Edit one_thread(const Variant& variant, const Course& course, bool moves_data, b
                      moves_data && is_index ? 0 : *course.result_of(one))});
   }
   return edit;
+}
+
+// A constant that is added to a pointer goes, and as much of the start of a buffer.
+void add_offset_edits(const Variant& variant, const variants::Located& one,
+                      std::vector<Edit>& edits) {
+  const auto& operands = one.instruction->operands;
+  if (one.instruction->action() != ptx::Action::add || operands.size() != 3 ||
+      operands[2].kind != ptx::Operand::Kind::integer)
+    return;
+  for (std::size_t at = 0; at < variant.inputs.size(); ++at)
+    edits.push_back(
+        {{{one.at, fmt::format("mov.b64 {}, {};", operands[0].text, operands[1].text)}},
+         [at, start = operands[2].value](Variant& small) { drop_start(small, at, start); }});
 }
 
 void add_buffer_edits(const Buffer& buffer, std::size_t at, std::vector<Edit>& edits) {
@@ -84,8 +102,11 @@ std::vector<Edit> launch_edits(const Variant& variant, const Course& course) {
   return edits;
 }
 
-std::vector<Edit> data_edits(const Variant& variant, const Course&) {
+std::vector<Edit> data_edits(const Variant& variant, const Course& course) {
   std::vector<Edit> edits;
+  for (const variants::Located& one : instructions_of(*variant.ptx))
+    if (one.result() != nullptr && course.of(one).result && !course.result_of(one))
+      add_offset_edits(variant, one, edits);
   for (std::size_t at = 0; at < variant.which.buffers.size(); ++at)
     add_buffer_edits(variant.which.buffers[at], at, edits);
   return edits;

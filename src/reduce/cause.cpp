@@ -55,12 +55,21 @@ std::vector<std::string> operations_of(const ptx::Module& module) {
       const auto* instruction = std::get_if<ptx::Instruction>(&function.body[at].content);
       if (instruction == nullptr || !is_needed[at] || moves_plainly(*instruction)) continue;
       std::erase(names, operation_of(*instruction));
-      // A call only leads to what its function computes.
-      names.insert(instruction->action() == Action::call ? names.begin() : names.end(),
-                   operation_of(*instruction));
+      names.push_back(operation_of(*instruction));
     }
   }
   return names;
+}
+
+// An optimiser mostly treats these pairs as one.
+std::string family_of(const std::string& operation) {
+  constexpr std::pair<std::string_view, std::string_view> twins[] = {
+      {"sub", "add"}, {"vsub", "vadd"}, {"add.cc", "add"}, {"max", "min"},
+      {"rem", "div"}, {"or", "and"},    {"xor", "and"}};
+  std::string name = operation;
+  for (const auto& [one, other] : twins)
+    if (name.starts_with(one)) name.replace(0, one.size(), other);
+  return name;
 }
 
 }  // namespace
@@ -72,14 +81,11 @@ std::string Cause::text() const {
 
 bool Cause::explains(const Cause& other) const {
   const auto is_in_other = [&](const std::string& name) {
-    return std::ranges::count(other.operations, name) > 0;
+    return std::ranges::count(other.operations, family_of(name), family_of) > 0;
   };
-  if (kind != other.kind || message != other.message ||
-      !std::ranges::all_of(operations, is_in_other))
-    return false;
-  // One instruction is too common to explain all that has it.
-  return operations.size() > 1 || operations.size() == other.operations.size() ||
-         (operations.size() == 1 && operations[0] == other.operations.back());
+  return kind == other.kind && message == other.message &&
+         operations.empty() == other.operations.empty() &&
+         std::ranges::all_of(operations, is_in_other);
 }
 
 Cause cause_of(const Variant& variant, const Trial& trial) {

@@ -14,7 +14,8 @@ struct Cause {
 
   // "mismatch in neg, min": also the form that `parse_cause` reads.
   std::string text() const;
-  // Whether the other is this with more left over, as a reduction may well leave it.
+  // Whether the other is this with more left over, as a reduction may well leave it. `add` stands
+  // for `sub` here, `min` for `max`, and so on.
   bool explains(const Cause& other) const;
 };
 

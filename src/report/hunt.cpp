@@ -20,8 +20,7 @@ std::string standing_of(const hunt::Finding& finding) {
 std::string progress_of(const hunt::Journal& journal) {
   const auto seconds = static_cast<u64>(journal.seconds);
   return fmt::format("{}:{:02}  {}, {} reduced, {}", seconds / 60, seconds % 60,
-                     count_of(journal.tally.programs, "program"),
-                     count_of(journal.hits.size(), "hit"),
+                     count_of(journal.started, "program"), count_of(journal.hits.size(), "hit"),
                      count_of(group_hits(journal.hits).size(), "cause"));
 }
 

@@ -35,8 +35,8 @@ TEST(Generator, ProgramsAreDefinedRepeatableAndMeanTheSameWhenTidied) {
 TEST(Findings, AHitJoinsTheSmallestCauseThatExplainsIt) {
   std::vector<Hit> hits;
   for (const char* cause : {"mismatch in xor, min, neg", "mismatch in neg, min",
-                            "mismatch in min, neg", "mismatch in sad", "mismatch in add, sad",
-                            "mismatch in sad, add", "compiler crash in neg, min", "mismatch"})
+                            "mismatch in max, neg", "mismatch in sad", "mismatch in add, sad",
+                            "mismatch in sad, xor", "compiler crash in neg, min", "mismatch"})
     hits.push_back({hits.size(), reduce::parse_cause(cause), 10});
   std::string groups;
   for (const Finding& finding : group_hits(hits))
