@@ -146,6 +146,7 @@ int run_command(CommandLine& line) {
   const auto own_part = [&](const fs::path& folder) {
     return shard && !folder.empty() ? folder / fmt::format("shard-{}", shard->index) : folder;
   };
+  settings.finds_wrong_line = true;
   settings.shard = shard.value_or(Shard{});
   settings.save_folder = own_part(save_folder);
   settings.code_folder = own_part(code_folder);

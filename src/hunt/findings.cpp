@@ -56,7 +56,8 @@ std::vector<Finding> group_hits(std::span<const Hit> hits) {
   std::vector<const Hit*> ordered;
   for (const Hit& hit : hits) ordered.push_back(&hit);
   std::ranges::sort(ordered, {}, [](const Hit* hit) {
-    return std::tuple(hit->cause.operations.size(), hit->instructions, hit->program);
+    return std::tuple(hit->cause.kind != "mismatch", hit->cause.operations.size(),
+                      hit->instructions, hit->program);
   });
   std::vector<Finding> findings;
   std::vector<std::pair<const reduce::Cause*, std::size_t>> seen;  // each with its finding

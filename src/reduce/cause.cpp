@@ -63,9 +63,15 @@ std::vector<std::string> operations_of(const ptx::Module& module) {
 
 // An optimiser mostly treats these pairs as one.
 std::string family_of(const std::string& operation) {
-  constexpr std::pair<std::string_view, std::string_view> twins[] = {
-      {"sub", "add"}, {"vsub", "vadd"}, {"add.cc", "add"}, {"max", "min"},
-      {"rem", "div"}, {"or", "and"},    {"xor", "and"}};
+  constexpr std::pair<std::string_view, std::string_view> twins[] = {{"sub", "add"},
+                                                                     {"addc.cc", "addc"},
+                                                                     {"vsub", "vadd"},
+                                                                     {"add.cc", "add"},
+                                                                     {"add.16x2", "min.16x2"},
+                                                                     {"max", "min"},
+                                                                     {"rem", "div"},
+                                                                     {"or", "and"},
+                                                                     {"xor", "and"}};
   std::string name = operation;
   for (const auto& [one, other] : twins)
     if (name.starts_with(one)) name.replace(0, one.size(), other);
@@ -81,10 +87,13 @@ std::string Cause::text() const {
 
 bool Cause::explains(const Cause& other) const {
   const auto is_in_other = [&](const std::string& name) {
-    return std::ranges::count(other.operations, family_of(name), family_of) > 0;
+    return std::ranges::count(other.operations, family_of(name), family_of) >=
+           std::ranges::count(operations, family_of(name), family_of);
   };
-  return kind == other.kind && message == other.message &&
-         operations.empty() == other.operations.empty() &&
+  // Whether garbage is a stale value or one that was never written is a matter of chance.
+  const bool is_of_kind =
+      kind == other.kind || (kind == "mismatch" && other.kind == "uninitialised");
+  return is_of_kind && message == other.message && operations.empty() == other.operations.empty() &&
          std::ranges::all_of(operations, is_in_other);
 }
 
@@ -111,14 +120,16 @@ Cause parse_cause(std::string_view text) {
 
 std::optional<std::string> find_known_bug(const Cause& cause) {
   std::optional<std::string> found;
-  std::size_t closest = 0;
+  std::pair<std::size_t, bool> closest;  // the most instructions, and then the same last one
   for (const workload::Manifest& manifest : workload::catalog())
-    for (const std::string& text : manifest.causes)
-      if (const Cause known = parse_cause(text);
-          known.explains(cause) && known.operations.size() >= closest) {
-        found = manifest.name;
-        closest = known.operations.size() + 1;
-      }
+    for (const std::string& text : manifest.causes) {
+      const Cause known = parse_cause(text);
+      if (known.operations.empty() || !known.explains(cause)) continue;
+      const std::pair likeness(known.operations.size(), family_of(known.operations.back()) ==
+                                                            family_of(cause.operations.back()));
+      if (likeness > closest) found = manifest.name;
+      closest = std::max(closest, likeness);
+    }
   return found;
 }
 

@@ -152,7 +152,6 @@ Filed file_finding(const Variant& variant, const Cause& cause, const fs::path& p
   write_file(filed.kernel, print(*variant.ptx));
   write_file(filed.manifest, make_manifest(variant, path, filed.cause.text()));
   suite::Settings last = settings;
-  last.on_failure = [](const Variant&) {};  // No line need be looked for.
   if (!variant.runs()) last.mode = "static";
   const artifact::Run run = suite::run_kernels({workload::read_kernel(filed.manifest)}, last).run;
   if (run.partial) throw Interrupted{};

@@ -244,8 +244,8 @@ class JobCheck {
                                     data.inputs};
     if (settings_.on_failure)
       settings_.on_failure(variant);
-    else if (is_only_kernel && decision.difference && !settings_.is_edit() &&
-             verify::is_small(which))
+    else if (settings_.finds_wrong_line && is_only_kernel && decision.difference &&
+             !settings_.is_edit() && verify::is_small(which))
       name_first_wrong_line(decision, variant);
   }
 

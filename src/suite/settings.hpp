@@ -38,12 +38,12 @@ struct Settings {
   double build_timeout_s = 120;
   u32 repeat = 1;
   bool cold = false;
+  bool finds_wrong_line = false;  // of the PTX, in a run of one kernel; it takes further builds
   Shard shard;
   fs::path save_folder, code_folder;  // for outputs; for sources, PTX and cubins
   std::optional<emu::Trace> trace;
   std::function<void(std::string_view)> on_progress;  // called from any thread
-  // Likewise, with each failing call of one kernel that has PTX. It takes the place of the search
-  // for the line that goes wrong.
+  // Likewise, with each failing call of one kernel that has PTX.
   std::function<void(const variants::Variant&)> on_failure;
 
   bool has_baseline() const { return !compare.empty() || baseline.differs(); }

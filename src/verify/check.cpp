@@ -59,9 +59,13 @@ Interpretation interpret_side(const Subject& subject, const DeviceBuffers& buffe
 }
 
 bool are_of_one_ptx(const Sides& sides, const Rules& rules) {
-  return !rules.is_edit && ptx_of(sides.candidate) != nullptr &&
-         sides.candidate.programs[0].module->build.ptx ==
-             sides.baseline->programs[0].module->build.ptx;
+  const Subject &ours = sides.candidate, &theirs = *sides.baseline;
+  const auto is_same_call = [](const workload::Launch& first, const workload::Launch& second) {
+    return first.geometry == second.geometry && first.arguments == second.arguments;
+  };
+  return !rules.is_edit && ptx_of(ours) != nullptr &&
+         ours.programs[0].module->build.ptx == theirs.programs[0].module->build.ptx &&
+         std::ranges::equal(ours.launches, theirs.launches, is_same_call);
 }
 
 struct Observer {

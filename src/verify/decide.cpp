@@ -308,6 +308,15 @@ struct Judgement {
     return decision;
   }
 
+  // Other cases make up for one that rounding drowns or that a guess made undefined, but they do
+  // not for a difference that any call may meet.
+  Decision open_difference(const std::string& difference, const interp::Opening& opening) const {
+    const std::string reason = fmt::format("{}; but PTX leaves that open, as it depends on {}",
+                                           difference, describe(opening));
+    const bool is_of_inputs = opening.why <= interp::Why::rounding || is_undefined(opening.why);
+    return is_of_inputs ? left_open(Kind::undefined, reason) : decide({Kind::undefined, reason});
+  }
+
   Decision without_interpreter(const Failure& failure) const {
     if (candidate.failure || has_own_conflict()) return alone();
     const auto& doubt = oracle.interpretation->doubt;
@@ -346,10 +355,7 @@ struct Judgement {
                        fmt::format("the kernel is undefined: what it stores in {} depends on {}",
                                    which.buffers[word->buffer].label(), describe(*word->opening)));
     const Fit fit = fit_to(meant, which, candidate.outputs, rules.closeness);
-    if (fit.open)
-      return left_open(Kind::undefined,
-                       fmt::format("{}; but PTX leaves that open, as it depends on {}",
-                                   describe(which, *fit.open), describe(fit.opening)));
+    if (fit.open) return open_difference(describe(which, *fit.open), fit.opening);
     if (!fit.wrong && !has_informative_output(which, inputs, candidate.outputs))
       return void_case("it wrote nothing, or only NaN; " + advice(rules));
     Decision decision = fit.wrong ? mismatch(*fit.wrong) : Decision{};
@@ -399,9 +405,7 @@ struct Judgement {
       decision.notes.emplace_back("the interpreter finds the candidate wrong too");
     } else if (const Fit& open = ours.open ? ours : theirs;
                open.open && !theirs.wrong && excuses_any_value(open.opening.why)) {
-      return left_open(Kind::undefined,
-                       fmt::format("{}; but PTX leaves that open, as it depends on {}",
-                                   decision.reason, describe(open.opening)));
+      return open_difference(decision.reason, open.opening);
     }
     return decision;
   }

@@ -21,6 +21,18 @@ TEST(Emulator, RunsOrdinaryCudaForAmpere) {
     expect_user_kernels_pass("sm_80", toolchain);
 }
 
+// ptxas leaves these to the GPU, with the upper word as the instruction's immediate.
+TEST(Emulator, ConvertsA64BitImmediate) {
+  write_file(
+      "k.ptx",
+      ".version 8.0\n.target sm_90\n.address_size 64\n"
+      ".entry k(.param .u64 out) { .reg .b64 %d<2>; .reg .f32 %f; ld.param.u64 %d0, [out];\n"
+      "mov.b64 %d1, 0xfffc000000000000; cvt.rn.f32.u64 %f, %d1; st.global.f32 [%d0], %f; }\n");
+  const Outcome outcome = run_workbench(
+      {"run", "k.ptx", "--device", "emu", "--grid", "1", "--block", "1", "--arg", "out:f32[1]"});
+  EXPECT_EQ(outcome.exit_code, 0) << outcome.all();
+}
+
 // Bits 105 to 125 of each word become what ptxas 13.5 writes at -O0: no stall, barrier or wait.
 TEST(Emulator, CodeWithNoScheduleNeedsNoWaits) {
   run_cuda_tool({"ptxas", "-arch=sm_90", "-O0", source_path("kernels/shared/cp_async.ptx"), "-o",

@@ -112,7 +112,7 @@ TEST_F(Forge, AnyFileIsCheckedAgainstABaselineOrItsOwnManifest) {
   write_file("two.fg", kernel_text("doubled") + kernel_text("squared", "mul.lo"));
   const Json both = run_json({"two.fg", "--compare", "ptxas -O0"}, 0);
   EXPECT_EQ(both["summary"]["passed"].integer(), 2);
-  EXPECT_EQ(run({"two.fg"}).exit_code, 2);
+  EXPECT_EQ(run_json({"two.fg"}, 0)["kernels"][0]["checked_against"].string(), "interpreter");
 
   write_file("squares.lua", "function reference(out) for i = 0, 7 do out[i] = i * i end end");
   write_file("mine.toml",

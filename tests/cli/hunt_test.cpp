@@ -72,7 +72,7 @@ TEST(Reduce, RefusesWhatIsNotTheToolchainsFault) {
 Json without_time(const Outcome& outcome) { return outcome.json().set("seconds", 0); }
 
 TEST(Hunt, GoesOnAfterACrashAndShardsOrASecondStartGiveTheSame) {
-  write_faulty_ptxas("! grep -q 'neg.s32 %r[0-9]*, %r' \"$file\" || kill -SEGV $$");
+  write_faulty_ptxas("! grep -q abs.s32 \"$file\" || kill -SEGV $$");
   const auto hunt = [](std::vector<std::string> words) {
     words.insert(words.begin(), {"hunt", "--format", "json", "--programs"});
     return with_faulty_ptxas(words);
@@ -81,7 +81,7 @@ TEST(Hunt, GoesOnAfterACrashAndShardsOrASecondStartGiveTheSame) {
   ASSERT_EQ(whole.exit_code, 1) << whole.all();
   EXPECT_EQ(whole.json()["programs"].integer(), 24);
   EXPECT_GT(whole.json()["passed"].integer(), 12);
-  EXPECT_CONTAINS(read_text("whole/compiler_crash-neg/reduced.ptx"), "neg.s32");
+  EXPECT_CONTAINS(read_text("whole/compiler_crash-abs/reduced.ptx"), "abs.s32");
 
   hunt({"5", "-o", "a", "--shard", "1/2"});
   hunt({"24", "-o", "a", "--shard", "1/2"});
@@ -90,18 +90,18 @@ TEST(Hunt, GoesOnAfterACrashAndShardsOrASecondStartGiveTheSame) {
   const Outcome merged = run_workbench({"merge", "a", "b", "-o", "merged", "--format", "json"});
   EXPECT_EQ(merged.exit_code, 1);
   EXPECT_EQ(without_time(merged).dump(), without_time(whole).dump());
-  EXPECT_EQ(read_text("merged/compiler_crash-neg/reduced.ptx"),
-            read_text("whole/compiler_crash-neg/reduced.ptx"));
+  EXPECT_EQ(read_text("merged/compiler_crash-abs/reduced.ptx"),
+            read_text("whole/compiler_crash-abs/reduced.ptx"));
   EXPECT_CONTAINS(hunt({"24", "-o", "whole", "--seed", "2"}).err, "it holds another hunt");
 }
 
 TEST(Hunt, FindsAMiscompilationAndKeepsToWhatTheToolchainTakes) {
-  write_faulty_ptxas("sed -i 's/xor.b32/or.b32/; s/sad[.]/glad./' \"$file\"");
+  write_faulty_ptxas("sed -i 's/not.b32/brev.b32/; s/sad[.]/glad./' \"$file\"");
   const Json found = with_faulty_ptxas({"hunt", "--programs", "24", "--format", "json"}).json();
   EXPECT_EQ(found["left_out"].items().size(), 1U);
   EXPECT_EQ(found["refused"].integer(), 0);
-  EXPECT_EQ(found["findings"][0]["cause"].string(), "mismatch in xor");
-  EXPECT_EQ(with_faulty_ptxas({"run", "findings/mismatch-xor/reduced.toml"}).exit_code, 1);
+  EXPECT_EQ(found["findings"][0]["cause"].string(), "mismatch in not");
+  EXPECT_EQ(with_faulty_ptxas({"run", "findings/mismatch-not/reduced.toml"}).exit_code, 1);
 }
 
 }  // namespace

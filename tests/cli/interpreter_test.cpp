@@ -20,21 +20,37 @@ TEST(Interpreter, AKernelWithNoOtherOracleGetsAVerdict) {
       "the candidate's own PTX");
 }
 
+TEST(Interpreter, GivesTheCatalogsReferencesOrSaysWhatItLacks) {
+  const Json run = run_workbench({"run", "--suite", "all", "--compare", "interpreter", "--device",
+                                  "emu", "--format", "json"})
+                       .json();
+  std::size_t lacking = 0;
+  for (const Json& kernel : run["kernels"].items()) {
+    EXPECT_EQ(kernel["verdict"].string(), "PASS") << kernel["kernel"].string();
+    if (kernel["ptxas_error"].string().empty()) continue;
+    EXPECT_CONTAINS(kernel["ptxas_error"].string(), "SKIPPED: the interpreter lacks");
+    ++lacking;
+  }
+  EXPECT_LT(20 * lacking, run["kernels"].items().size());
+}
+
 TEST(Interpreter, FindsTheKnownBugsWithNoReferenceOrBaseline) {
   if (!has_ptxas_13_0()) GTEST_SKIP() << "needs ptxas 13.0";
   const Json run = run_workbench({"run", "--suite", "known-bugs", "--compare", "interpreter",
                                   "--device", "emu", "--format", "json"})
                        .json();
-  ASSERT_GE(run["kernels"].items().size(), 12U);
+  int wrong = 0;
   for (const Json& kernel : run["kernels"].items()) {
     SCOPED_TRACE(kernel["kernel"].string());
     EXPECT_EQ(kernel["ptxas_error"].string(), "");
-    if (kernel["verdict"].string() == "PASS") continue;  // Only later releases have it.
+    if (kernel["verdict"].string() != "WRONG") continue;  // A crash, or a later release's bug.
+    ++wrong;
     EXPECT_CONTAINS(kernel["notes"].dump(),
                     kernel["kernel"].string() == "neg16_widen"
                         ? "PTX leaves that open, as it depends on a 16-bit overflow"
                         : "that is not what its PTX means");
   }
+  EXPECT_GE(wrong, 12);
 }
 
 TEST(Interpreter, TellsWhichBuildIsWrongAndAtWhichLine) {

@@ -78,10 +78,11 @@ TEST(Run, ABaselineThatSaysNothingChecksNothing) {
   }
 }
 
-TEST(Run, WithNoOracleAKernelCanFailButNotPass) {
+TEST(Run, WithNoOtherOracleTheInterpreterDecides) {
   const Outcome right = run_fault("right", {});
-  EXPECT_EQ(right.json()["verdict"].string(), "SKIPPED");
-  EXPECT_EQ(right.exit_code, 2);
+  EXPECT_EQ(right.json()["checked_against"].string(), "interpreter");
+  EXPECT_EQ(right.exit_code, 0);
+  EXPECT_EQ(run_fault("empty", {}).exit_code, 2);
   EXPECT_EQ(run_fault("past_the_end", {}).json()["verdict"].string(), "CRASH");
 }
 

@@ -32,6 +32,16 @@ TEST(Generator, ProgramsAreDefinedRepeatableAndMeanTheSameWhenTidied) {
   EXPECT_NE(print(*generator.program(0).ptx), print(*Generator{6}.program(0).ptx));
 }
 
+TEST(Findings, TheClosestKnownBugIsNamed) {
+  const auto known = [](std::string_view cause) {
+    return find_known_bug(reduce::parse_cause(cause)).value_or("");
+  };
+  EXPECT_EQ(known("mismatch in sub, sub.sat"), "sat_add_constants");
+  EXPECT_EQ(known("mismatch in sub.sat, add"), "sat_sub_add");
+  EXPECT_EQ(known("mismatch in min"), "");
+  EXPECT_EQ(known("compiler crash in set.f32"), "");
+}
+
 TEST(Findings, AHitJoinsTheSmallestCauseThatExplainsIt) {
   std::vector<Hit> hits;
   for (const char* cause : {"mismatch in xor, min, neg", "mismatch in neg, min",

@@ -78,6 +78,7 @@ TEST(Interpreter, SaysWhatIsOpenUndefinedOrBeyondIt) {
       {"bfe.u32 %r0, 1, 256, 1", 1, "outside its instruction's range"},
       {"neg.s16 %h0, 0x8000; cvt.s32.s16 %r0, %h0", 1, "ffff8000, a 16-bit overflow"},
       {"neg.f32 %r0, 0f7FC00000", 1, "the bits of a NaN"},
+      {"selp.f32 %r0, 0f7FC00001, 0f00000000, 1", 1, "the bits of a NaN"},
       {"mul.f32 %r1, 0f3EAAAAAB, 0f40400000; sub.f32 %r0, %r1, 0f3F800000", 1,
        "0, how an approximate"},
       {"ex2.approx.f32 %r1, 0f40000000; cvt.rzi.u32.f32 %r0, %r1", 1, "4, how an approximate"},

@@ -238,7 +238,7 @@ Form decode_i2f(Decoder& decoder) {
                    .rounding = take_rounding(decoder)};
   decoder.result(mode.to.words());
   mode.part = decoder.take_part(mode.integer.width);
-  decoder.source(mode.integer.words());
+  decoder.source_with_high_immediate(mode.integer.words());
   if (mode.to.width() < 32 || mode.integer.width != 32)
     return decoder.finish(integer_to_float, mode);
   return decoder.finish(mode.integer.is_signed ? cast_handler<s32>(mode) : cast_handler<u32>(mode),

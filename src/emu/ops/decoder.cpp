@@ -67,6 +67,12 @@ void Decoder::source(unsigned words) {
   form_.sources.push_back(take_value(words));
 }
 
+void Decoder::source_with_high_immediate(unsigned words) {
+  source(words);
+  if (Value& value = form_.sources.back(); value.kind == Value::Kind::immediate && words == 2)
+    value.bits <<= 32;
+}
+
 void Decoder::operands(unsigned sources, unsigned words) {
   result(words);
   for (unsigned i = 0; i < sources; ++i) source(words);

@@ -55,6 +55,8 @@ class Decoder {
 
   void result(unsigned words = 1);
   void source(unsigned words = 1);
+  // Of two words, an immediate gives the upper one, as it does for a double.
+  void source_with_high_immediate(unsigned words);
   // The result, then that many sources.
   void operands(unsigned sources, unsigned words = 1);
   // A source that may be written -x, or ~x where `inverts`. Says whether it is.

@@ -112,6 +112,8 @@ Run select(Form& form, bool by_sign) {
   return [=](Thread& thread) {
     const Value choice = by_sign ? is_positive.of(thread.read(c), {}, 0) : thread.read(c);
     Value result = thread.read(choice.bits != 0 ? a : b);
+    // A compiler may turn it into a minimum or a maximum, which passes on no NaN's bits.
+    if (is_float(type) && result.is_fixed()) result = value_of(range_of(result, type), type);
     if (!choice.is_fixed()) {
       const Value other = thread.read(choice.bits != 0 ? b : a);
       result.loosen((result.bits ^ other.bits) | result.loose,
