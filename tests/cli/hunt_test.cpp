@@ -96,7 +96,7 @@ TEST(Hunt, GoesOnAfterACrashAndShardsOrASecondStartGiveTheSame) {
 }
 
 TEST(Hunt, FindsAMiscompilationAndKeepsToWhatTheToolchainTakes) {
-  write_faulty_ptxas("sed -i 's/not.b32/brev.b32/; s/sad[.]/glad./' \"$file\"");
+  write_faulty_ptxas("sed -i 's/\\bnot.b32/brev.b32/; s/sad[.]/glad./' \"$file\"");
   const Json found = with_faulty_ptxas({"hunt", "--programs", "24", "--format", "json"}).json();
   EXPECT_EQ(found["left_out"].items().size(), 1U);
   EXPECT_EQ(found["refused"].integer(), 0);

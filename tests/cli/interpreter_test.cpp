@@ -43,7 +43,7 @@ TEST(Interpreter, FindsTheKnownBugsWithNoReferenceOrBaseline) {
   for (const Json& kernel : run["kernels"].items()) {
     SCOPED_TRACE(kernel["kernel"].string());
     EXPECT_EQ(kernel["ptxas_error"].string(), "");
-    if (kernel["verdict"].string() != "WRONG") continue;  // A crash, or a later release's bug.
+    if (!kernel.has("mismatch")) continue;  // Another kind of fault, or a later release's.
     ++wrong;
     EXPECT_CONTAINS(kernel["notes"].dump(),
                     kernel["kernel"].string() == "neg16_widen"
