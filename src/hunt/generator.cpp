@@ -285,7 +285,8 @@ variants::Variant make_variant(Random& random, const Mix& mix, const std::string
     launch.arguments.push_back({8, {{.buffer = buffer}}});
   for (int scalar = 0; scalar < 2; ++scalar)
     launch.arguments.push_back({4, {{0, Type::u32, draw_integer(random, 32)}}});
-  return variant;
+  // Its registers then have the names that nvcc gives them, on which some assemblers rely.
+  return apply(variant, {}, true);
 }
 
 }  // namespace

@@ -145,7 +145,11 @@ void store(Thread& thread, const Place& place, unsigned size, const Value& value
            const Manner& manner) {
   if (place.is_read_only) throw thread.fault(Cause::out_of_bounds, "a store to constant memory");
   Value stored = value;
-  if (place.can_race && note_access(thread, place, size, &stored.bits, manner))
+  // Garbage only seems to equal what it replaces, or what replaces it.
+  const Value old = peek(thread, place, size);
+  const bool has_garbage = is_undefined(value.why) || is_undefined(old.why);
+  const u64 compared = has_garbage ? ~old.bits : value.bits;
+  if (place.can_race && note_access(thread, place, size, &compared, manner))
     stored.loosen(ones(size * 8), Why::order);
   if (!stored.is_fixed() && stored.origin == 0) stored.origin = thread.step->number;
   std::memcpy(place.bytes, &stored.bits, size);

@@ -105,20 +105,16 @@ Line* line_of(Grid& grid, const Place& place) {
 
 bool note_access(Thread& thread, const Place& place, unsigned size, const u64* stored,
                  const Manner& manner) {
-  static constexpr u64 all_written = ~u64{0};
   Grid& grid = thread.grid();
   const bool is_strong = manner.scope != Scope::none;
-  const Touch touch{
-      .address = place.address,
-      .size = size,
-      .kind = stored == nullptr  ? Access::read
-              : manner.is_atomic ? Access::update
-                                 : Access::write,
-      .observes = manner.observes,
-      .before = place.bytes,
-      .after = reinterpret_cast<const u8*>(stored),
-      .unknown_before = place.region != nullptr ? &place.region->written[place.address] : nullptr,
-      .unknown_after = reinterpret_cast<const u8*>(&all_written)};
+  const Touch touch{.address = place.address,
+                    .size = size,
+                    .kind = stored == nullptr  ? Access::read
+                            : manner.is_atomic ? Access::update
+                                               : Access::write,
+                    .observes = manner.observes,
+                    .before = place.bytes,
+                    .after = reinterpret_cast<const u8*>(stored)};
   // The bytes of a shared variable have addresses in this process, unlike any in global memory.
   const u64 word = (place.region != nullptr ? reinterpret_cast<u64>(place.bytes) | u64{1} << 63
                                             : place.address) /

@@ -42,14 +42,14 @@ std::string operation_of(const ptx::Instruction& instruction) {
   return is_plain ? name : fmt::format("{}.{}", name, 8 * size_of(type));
 }
 
-std::vector<std::string> operations_of(const ptx::Module& module) {
+std::vector<std::string> operations_of(const ptx::Module& module, bool with_addresses = false) {
   std::vector<std::string> names;
   for (const ptx::Function* whole : module.functions()) {
     ptx::Function function = *whole;
     for (ptx::Statement& statement : function.body)
       if (auto* instruction = std::get_if<ptx::Instruction>(&statement.content))
         for (ptx::Operand& operand : instruction->operands)
-          if (operand.kind == ptx::Operand::Kind::address) operand.parts.clear();
+          if (operand.kind == ptx::Operand::Kind::address && !with_addresses) operand.parts.clear();
     const std::vector<bool> is_needed = variants::find_needed(function);
     for (std::size_t at = 0; at < function.body.size(); ++at) {
       const auto* instruction = std::get_if<ptx::Instruction>(&function.body[at].content);
@@ -58,7 +58,7 @@ std::vector<std::string> operations_of(const ptx::Module& module) {
       names.push_back(operation_of(*instruction));
     }
   }
-  return names;
+  return names.empty() && !with_addresses ? operations_of(module, true) : names;
 }
 
 // An optimiser mostly treats these pairs as one.
@@ -103,8 +103,17 @@ Cause cause_of(const Variant& variant, const Trial& trial) {
     case rejected: return {"refusal", {}, variants::gist_of(trial.decision.reason)};
     case crashed: return {"compiler crash", operations_of(*variant.ptx)};
     case hung: return {"compiler hang", operations_of(*variant.ptx)};
-    default: return {std::string(kind_name(*trial.decision.finding)), operations_of(*variant.ptx)};
+    default: break;
   }
+  const artifact::Finding& finding = *trial.decision.finding;
+  Cause cause{std::string(kind_name(finding)), operations_of(*variant.ptx)};
+  // A missing wait goes by the machine instruction that needs it.
+  if (finding.site && verify::Failure{finding.kind}.is_of_schedule()) {
+    const auto words = split(finding.site->instruction, ' ');
+    const std::string_view mnemonic = words[words[0].starts_with('@') && words.size() > 1];
+    cause.operations = {std::string(mnemonic.substr(0, mnemonic.find('.')))};
+  }
+  return cause;
 }
 
 Cause parse_cause(std::string_view text) {

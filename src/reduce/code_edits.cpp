@@ -57,9 +57,7 @@ void add_single_edits(const Located& one, const Course& course, std::vector<Edit
     if (instruction.guard) edits.push_back({{without_guard(one)}});
     return;
   }
-  const bool is_move = instruction.action() == Action::move;
   std::vector<u32> passed;
-  bool keeps_own_value = one.result() == nullptr || instruction.guard;
   for (std::size_t at = 1; one.result() != nullptr && at < instruction.operands.size(); ++at) {
     const ptx::Operand& source = instruction.operands[at];
     if (source.kind != Kind::variable || one.variable(source).space != ptx::Space::reg ||
@@ -67,13 +65,10 @@ void add_single_edits(const Located& one, const Course& course, std::vector<Edit
         !source.selector().empty() || std::ranges::count(passed, source.index) > 0)
       continue;
     passed.push_back(source.index);
-    keeps_own_value |= source.index == one.result()->index;
     if (source.index != one.result()->index)
       edits.push_back({{{one.at, move_into(one, source.text)}}});
   }
-  // An earlier value of the register may do as well, unless this is where values come from.
-  if (keeps_own_value || (!is_move && instruction.action() != Action::load))
-    edits.push_back({{{one.at}}});
+  edits.push_back({{{one.at}}});
   if (const auto constant = frozen(one, course)) edits.push_back({{*constant}});
   if (instruction.guard) edits.push_back({{without_guard(one)}});
 }

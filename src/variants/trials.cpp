@@ -33,9 +33,8 @@ std::string why_indecisive(const Interpretation& meant) {
 
 // One run, with none of the further builds by which `run` weighs a suspicion.
 verify::Observation observe(verify::DeviceBuffers& buffers, const Variant& variant,
-                            const Built& built) {
+                            const Built& built, device::Remarks& remarks) {
   verify::Observation seen;
-  device::Remarks remarks;
   try {
     buffers.run({variant.which.launches, {{built.module, built.kernel}}}, variant.inputs, 0,
                 &remarks);
@@ -44,7 +43,6 @@ verify::Observation observe(verify::DeviceBuffers& buffers, const Variant& varia
   } catch (const device::Fault& fault) {
     seen.failure = verify::failure_of(fault);
   }
-  if (remarks.hazard) seen.failure = verify::failure_of(*remarks.hazard);
   return seen;
 }
 
@@ -53,14 +51,20 @@ verify::Decision check(const Rig& rig, const Attempt& attempt, const Built& buil
   const Variant& variant = attempt.variant;
   verify::Observation seen;
   std::vector<u64> addresses;
+  device::Remarks remarks;
   const auto run_on = [&](device::Device& device) {
     verify::DeviceBuffers buffers(device, variant.which, device::Guard::checked, rig.timeout_s);
-    seen = observe(buffers, variant, built);
+    seen = observe(buffers, variant, built, remarks);
     addresses = buffers.addresses();
   };
   rig.with_gpu ? rig.with_gpu(run_on) : run_on(*emu::open_device());
   if (u64 steps = 0; rig.with_gpu) meant = interpret(attempt, rig.timeout_s, addresses, steps);
-  return decide(variant.which, variant.inputs, seen, {.interpretation = &meant}, {});
+  const verify::Decision decision =
+      decide(variant.which, variant.inputs, seen, {.interpretation = &meant}, {});
+  // The emulator goes on as if the code had waited, so one common hazard need not hide all else.
+  return remarks.hazard && !is_failure(decision.verdict)
+             ? verify::decide(verify::failure_of(*remarks.hazard))
+             : decision;
 }
 
 }  // namespace

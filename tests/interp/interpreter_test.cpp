@@ -94,6 +94,7 @@ TEST(Interpreter, SaysWhatIsOpenUndefinedOrBeyondIt) {
       {"ld.local.u32 %r0, [l+8]", 1, "offset 8 of l, which has 8 bytes"},
       {"ld.global.u32 %r0, [%d0+2]", 1, "no multiple of 4"},
       {"st.shared.u32 [s], %r3", 2, "a race: it writes offset 0 of s"},
+      {"setp.eq.u32 %p, %r3, 0; selp.u32 %r0, %r1, 0, %p; st.global.u32 [%d0+4], %r0", 2, "a race"},
       {"vote.sync.any.pred %p, 1, 1", 2, "leaves out its own lane"},
       {"setp.eq.u32 %p, %r3, 0; @%p bar.sync 0; @!%p bar.sync 1", 2, "threads that never come"},
       {"add.rn.wobble.f32 %r0, %r3, %r3", 1, "the interpreter lacks `add.rn.wobble.f32"},
