@@ -101,6 +101,7 @@ struct Fault : std::runtime_error {
   Kind kind;
   Cause cause;
   bool is_far_from_buffers = false;  // of an access out of bounds: no index that is a little off
+  bool is_of_stack = false;          // likewise: it is deeper than a thread may go
   std::optional<Site> site;
   std::optional<Site> other;  // the other access of a race, or where a never-written value arose
 };

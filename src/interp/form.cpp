@@ -158,6 +158,7 @@ std::vector<Source> Form::sources(const ptx::Operand& from, Type type) {
     if (named != nullptr && named->space == Space::reg && part.selector().empty())
       for (u32 lane = 1; lane < named->lanes; ++lane) ++all.emplace_back(Source(all.back())).slot;
   }
+  require(!all.empty());
   return all;
 }
 
@@ -177,6 +178,7 @@ std::vector<Target> Form::targets(const ptx::Operand& to) {
     if (const ptx::Variable* named = variable(part); named != nullptr && part.selector().empty())
       for (u32 lane = 1; lane < named->lanes; ++lane) all.push_back({all.back().slot + 1});
   }
+  require(!all.empty());
   return all;
 }
 

@@ -21,7 +21,8 @@ std::map<std::string, const ptx::Declaration*> variables_of(const ptx::Module& m
   const auto add = [&](const ptx::Function* owner, const ptx::Declaration* declaration) {
     if (declaration != nullptr && declaration->linkage != ".extern" &&
         (declaration->space == Space::global || declaration->space == Space::constant))
-      found[full_name(owner, declaration->name)] = declaration;
+      if (!found.emplace(full_name(owner, declaration->name), declaration).second)
+        throw unsupported("room for two variables that are both called " + declaration->name);
   };
   for (const ptx::Item& item : module.items)
     add(nullptr, std::get_if<ptx::Declaration>(&item.content));

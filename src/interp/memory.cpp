@@ -23,6 +23,8 @@ Place in_region(Thread& thread, Region& region, u64 offset, u64 size) {
                        fmt::format("an access at offset {} of {}, which has {} bytes", offset,
                                    region.name, region.size));
   if (region.bytes.empty()) {
+    if (region.size > 1U << Addresses::local_shift)
+      throw unsupported(fmt::format("room for {}", region.name));
     region.bytes.resize(region.size);
     region.written.resize(region.size);
   }
@@ -103,7 +105,7 @@ Place locate(Thread& thread, Space space, const Value& address, u64 size, u64 al
   if (space == Space::generic) space = space_at(thread, address.bits);
   // A variable's address is loose, yet it is sure to lead to that variable.
   if (!address.is_fixed() &&
-      (address.why != Why::address ||
+      (!is_of_address(address.why) ||
        (space == Space::global && !is_in_a_variable(thread.grid().program, address.bits))))
     thread.rely_on(address, "the address");
   if (address.bits % alignment != 0)

@@ -38,8 +38,9 @@ struct Target {
 struct Step {
   const ptx::Statement* statement = nullptr;
   u32 number = 0;
-  bool is_idle = false;  // a label, a declaration or the like
-  Run run;               // empty until it is decoded
+  bool is_idle = false;          // a label, a declaration or the like
+  bool is_non_coherent = false;  // a load that need not see what the launch stores
+  Run run;                       // empty until it is decoded
   std::optional<Source> guard;
   Target first_result;
 
@@ -65,6 +66,11 @@ struct Addresses {
   // Constants and a kernel's parameters share the local window, from here on.
   static constexpr u32 first_constant = 1U << 31;
 };
+
+inline bool lie_in_one_variable(const Value& first, const Value& second) {
+  return first.why == Why::address && second.why == Why::address &&
+         (first.bits ^ second.bits) >> Addresses::shared_shift == 0;
+}
 
 struct Constant {
   std::optional<u32> parameter;  // its place among its kernel's; or else it is a variable

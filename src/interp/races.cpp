@@ -91,6 +91,13 @@ class Check : public device::RaceCheck<Check, Warp> {
   const Place& place_;
 };
 
+bool meets_non_coherent_load(const Thread& thread, const device::History& history, bool stores) {
+  if (!stores) return thread.step->is_non_coherent && history.writes[0].kind != Access::nothing;
+  return std::ranges::any_of(history.reads, [&](const Access& earlier) {
+    return earlier.kind == Access::read && thread.grid().program.step(earlier.step).is_non_coherent;
+  });
+}
+
 Line* line_of(Grid& grid, const Place& place) {
   if (Region* region = place.region) {
     region->history.resize((region->size + Line::bytes - 1) / Line::bytes);
@@ -130,6 +137,10 @@ bool note_access(Thread& thread, const Place& place, unsigned size, const u64* s
   }
   if (Line* line = line_of(grid, place)) {
     const u32 capacity = line->capacity();
+    for (u32 at = 0; at < size; at += 1U << line->shift())
+      if (meets_non_coherent_load(thread, line->cell((place.address + at) % Line::bytes),
+                                  stored != nullptr))
+        thread.doubt(Why::stale);
     check.run(*line, 0);
     if (place.region == nullptr && line->capacity() != capacity)
       grid.shadow.count_cells(line->capacity() - capacity);

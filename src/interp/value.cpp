@@ -12,13 +12,15 @@ bool holds_whole_floats(Type format, unsigned offset, unsigned width) {
 std::string_view describe(Why why) {
   switch (why) {
     case Why::none: return "nothing";
-    case Why::address: return "where a variable lies";
+    case Why::address:
+    case Why::address_bits: return "where a variable lies";
     case Why::nan: return "the bits of a NaN";
     case Why::rounding: return "how an approximate or fusable operation rounds";
     case Why::widening: return "a 16-bit overflow, which a machine may keep in a wider register";
     case Why::negative_remainder: return "the sign of a remainder of negative numbers";
     case Why::order: return "the order in which threads run";
     case Why::lanes: return "which lanes run together";
+    case Why::stale: return "a non-coherent load of memory that the launch writes";
     case Why::machine: return "a value that differs from one machine to the next";
     case Why::bad_operand: return "an operand outside its instruction's range";
     case Why::absent_lane: return "a value from a lane that takes no part";
@@ -70,6 +72,7 @@ Value extend(const Value& value, Type type) {
   const unsigned width = width_of(type);
   Value wide = slice(value, 0, width);
   if (!is_signed(type)) return wide;
+  if (width < 64 && wide.loose >> (width - 1) != 0) wide.format = Type::none;
   wide.bits = sign_extend(wide.bits, width);
   wide.loose = sign_extend(wide.loose, width);
   return wide;

@@ -12,13 +12,15 @@ using ptx::Type;
 // Why some bits are not fixed. Where two reasons meet, the later one stays.
 enum class Why : u8 {
   none,
-  address,
+  address,       // a variable's, or that of a place in it
+  address_bits,  // anything else that is made of one, such as an address that is aligned by a mask
   nan,
   rounding,
   widening,
   negative_remainder,
   order,
   lanes,
+  stale,
   machine,
   // From here on, a kernel that depends on the bits is at fault.
   bad_operand,
@@ -27,6 +29,7 @@ enum class Why : u8 {
   never_written,
 };
 
+constexpr bool is_of_address(Why why) { return why == Why::address || why == Why::address_bits; }
 constexpr bool is_undefined(Why why) { return why >= Why::bad_operand; }
 // As in "it depends on ...".
 std::string_view describe(Why why);

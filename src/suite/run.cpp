@@ -226,8 +226,10 @@ Conclusion conclude(const Result& result, bool strict) {
   } else if (!any([](const Record& record) { return record.verdict == Verdict::pass; })) {
     return {Standing::unchecked, "nothing was checked"};
   }
-  if (run.compare &&
-      !any([](const Record& record) { return record.baseline && record.baseline_error.empty(); }))
+  if (run.compare && !any([](const Record& record) {
+        return record.baseline &&
+               (record.baseline_error.empty() || record.checked_against == "interpreter");
+      }))
     return {Standing::unchecked, "nothing was compared: the baseline failed for every kernel"};
   if (run.mode == "bench" && !any([&](const Record& record) {
         return record.candidate && record.candidate->timing &&

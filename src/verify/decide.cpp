@@ -333,9 +333,11 @@ struct Judgement {
                               failure.reason, describe(*doubt))));
   }
 
-  // These are no better known for the interpreter's having run cleanly.
+  // These are no better known for the interpreter's having run cleanly. It has no stack to run out
+  // of, and one of its steps may be a long subroutine.
   static bool is_beyond_interpreter(const Failure& failure) {
     return failure.kind == Kind::race || failure.kind == Kind::bad_mask ||
+           failure.kind == Kind::timeout || failure.is_of_stack ||
            failure.kind == Kind::reads_output || failure.kind == Kind::unrepeatable;
   }
 
@@ -390,21 +392,30 @@ struct Judgement {
     return decision;
   }
 
-  // Two builds of one PTX differ.
+  // Two builds of one PTX differ, if only by what could be rounding.
   Decision arbitrate(Decision decision) const {
     const Interpretation& meant = *oracle.interpretation;
-    if (meant.failure && meant.failure->kind != Kind::unsupported && !meant.doubt)
-      decision.notes.push_back("the kernel itself is at fault: " + meant.failure->reason);
-    if (meant.failure || meant.doubt) return decision;
+    const bool is_accused = is_failure(decision.verdict);
+    if (meant.doubt)
+      return is_accused && excuses_any_value(meant.doubt->why)
+                 ? open_difference(decision.reason, *meant.doubt)
+                 : decision;
+    if (const auto& failure = meant.failure) {
+      if (!is_accused || failure->kind == Kind::unsupported) return decision;
+      if (failure->kind == Kind::uninitialised) return without_interpreter(*failure);
+      decision.notes.push_back("the kernel itself is at fault: " + failure->reason);
+      return decision;
+    }
     const Fit ours = fit_to(meant, which, candidate.outputs, rules.closeness);
     const Fit theirs = fit_to(meant, which, oracle.baseline->outputs, rules.closeness);
-    if (theirs.wrong && !ours.open && meant.is_decisive()) {
-      decision = against_interpreter();
-      decision.baseline_error = with_verdict({Kind::mismatch, describe(which, *theirs.wrong)});
-    } else if (ours.wrong) {
+    if (is_accused && ours.wrong && !theirs.wrong) {
       decision.notes.emplace_back("the interpreter finds the candidate wrong too");
+    } else if (ours.wrong || theirs.wrong || (is_accused && !ours.open && !theirs.open)) {
+      decision = against_interpreter();
+      if (theirs.wrong)
+        decision.baseline_error = with_verdict({Kind::mismatch, describe(which, *theirs.wrong)});
     } else if (const Fit& open = ours.open ? ours : theirs;
-               open.open && !theirs.wrong && excuses_any_value(open.opening.why)) {
+               is_accused && excuses_any_value(open.opening.why)) {
       return open_difference(decision.reason, open.opening);
     }
     return decision;
@@ -413,7 +424,7 @@ struct Judgement {
   // For the other reasons, the interpreter may just have lost track of narrow bounds.
   static bool excuses_any_value(interp::Why why) {
     return is_undefined(why) || why == interp::Why::widening ||
-           why == interp::Why::negative_remainder;
+           why == interp::Why::negative_remainder || why == interp::Why::stale;
   }
 
   Decision against_oracle() const {
@@ -422,7 +433,9 @@ struct Judgement {
       return is_interpreted ? against_reference_and_interpreter() : against_reference();
     if (oracle.baseline == nullptr) return is_interpreted ? against_interpreter() : alone();
     const Decision decision = against_baseline();
-    return is_interpreted && decision.difference ? arbitrate(decision) : decision;
+    return is_interpreted && (decision.difference || !is_failure(decision.verdict))
+               ? arbitrate(decision)
+               : decision;
   }
 
   std::optional<Failure> mends_overflow() const {

@@ -160,6 +160,16 @@ std::pair<u64, u64> allowed_bits(const interp::Value& meant, u64 got) {
   return {allowed, close};
 }
 
+// The poison of a float is a NaN, which must not pass for one that was stored.
+u64 written_bits(const Buffer& buffer, u64 word) {
+  u64 written = ~u64{0};
+  const u64 element = all_bits(buffer.type);
+  for (unsigned at = 0; at < 64 && is_float(buffer.type) && buffer.role == Role::out;
+       at += 8 * size_of(buffer.type))
+    if ((word >> at & element) == poison_bits(buffer.type, 0)) written &= ~(element << at);
+  return written;
+}
+
 // An element that is equal to the poison counts as written where the other side says so.
 void share_unwritten(const Case& which, const Outputs& got, Outputs& expected) {
   for (std::size_t at = 0; at < expected.size(); ++at) {
@@ -213,8 +223,9 @@ Fit fit_to(const Interpretation& meant, const Case& which, const Outputs& got,
   for (const LooseWord& word : meant.loose) {
     const u64 bits = word_at(got[word.buffer].bytes, word.offset);
     const auto [any, close] = allowed_bits(word.value, bits);
-    adopt(allowed[word.buffer].bytes, word.offset, bits, any);
-    adopt(usual[word.buffer].bytes, word.offset, bits, close);
+    const u64 written = written_bits(which.buffers[word.buffer], bits);
+    adopt(allowed[word.buffer].bytes, word.offset, bits, any & written);
+    adopt(usual[word.buffer].bytes, word.offset, bits, close & written);
   }
   share_unwritten(which, got, allowed);
   share_unwritten(which, got, usual);

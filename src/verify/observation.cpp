@@ -43,6 +43,7 @@ Failure failure_of(const Fault& fault) {
   Failure failure{kind_of(fault), fault.what()};
   failure.is_from_shared_memory = fault.cause == Fault::Cause::uninitialised_shared_memory;
   failure.is_near_buffer = fault.site && !fault.is_far_from_buffers;
+  failure.is_of_stack = fault.is_of_stack;
   if (fault.site) failure.site = to_site(*fault.site);
   if (fault.other) failure.other = to_site(*fault.other);
   return failure;

@@ -18,6 +18,7 @@ struct Failure {
   bool is_from_shared_memory = false;  // of an uninitialised value
   bool is_within_warp = false;         // of a race
   bool is_near_buffer = false;         // of an access out of bounds, where that is known
+  bool is_of_stack = false;            // likewise: it is deeper than a thread may go
 
   bool is_of_schedule() const { return kind == Kind::scoreboard || kind == Kind::stall; }
 };

@@ -1,3 +1,4 @@
+#include "base/cuda_tools.hpp"
 #include "base/text.hpp"
 #include "support/support.hpp"
 
@@ -18,6 +19,22 @@ TEST(Interpreter, AKernelWithNoOtherOracleGetsAVerdict) {
   EXPECT_CONTAINS(
       run_workbench({"run", "k.cu", "--baseline", "k.cu", "--compare", "interpreter"}).err,
       "the candidate's own PTX");
+}
+
+TEST(Interpreter, ALostStoreOfANanIsWrong) {
+  write_program(
+      "bad/ptxas",
+      "#!/bin/sh\nfor word; do case $word in *.ptx) sed -i /LOST/d \"$word\";; esac; done\nexec " +
+          shell_quote(require_cuda_tool("ptxas").string()) + " \"$@\"\n");
+  write_file("k.ptx",
+             ".version 8.0\n.target sm_90\n.address_size 64\n"
+             ".entry k(.param .u64 out) { .reg .b64 %d; .reg .f32 %f; ld.param.u64 %d, [out];\n"
+             "st.global.f32 [%d], 0f3F800000; sqrt.rn.f32 %f, 0fBF800000;\nst.global.f32 [%d+4], "
+             "%f; // LOST\n}\n");
+  EXPECT_CONTAINS(run_workbench({"run", "k.ptx", "--toolchain", "bad/ptxas", "--device", "emu",
+                                 "--grid", "1", "--block", "1", "--arg", "out:f32[2]"})
+                      .out,
+                  "element 1: got nothing written");
 }
 
 TEST(Interpreter, GivesTheCatalogsReferencesOrSaysWhatItLacks) {

@@ -145,6 +145,8 @@ TEST(Decide, TheInterpreterAccusesOnlyWherePtxFixesTheResult) {
        inferred,
        {crash, Kind::out_of_bounds, "the fault"}},
       {"the baseline is the wrong one", right, by(exact, &one_off), {}, passes("interpreter")},
+      {"a time-out may be the emulator's", faulty(Kind::timeout), by(exact), inferred,
+       void_case("TIMEOUT")},
       {"the candidate is", one_off, by(exact, &right), {}, mismatch("baseline")},
       {"neither is", one_off, by(widened, &right), {}, open("16-bit overflow")},
       {"lost bounds excuse nothing", one_off, by(wide, &right), {}, mismatch("baseline")},

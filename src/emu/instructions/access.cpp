@@ -43,6 +43,8 @@ std::string describe_place(const Warp& warp, Space space, u64 address) {
                   verb, count_of(size, "byte"), describe_place(who.warp, space, address)),
       is_freed ? Cause::use_after_free : cause, {});
   fault.is_far_from_buffers = is_missed && miss.is_far;
+  fault.is_of_stack = space == Space::local && cause == Cause::out_of_bounds &&
+                      static_cast<s32>(static_cast<u32>(address) - stack_top) < 0;
   throw device::Fault(fault);
 }
 

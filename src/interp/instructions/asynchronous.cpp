@@ -137,6 +137,7 @@ Run remote_store(Form& form, bool reduces) {
   form.take_vector_size();
   const auto update = reduces ? std::optional(Update(form)) : std::nullopt;
   const Type type = update ? update->type() : form.take_type();
+  form.require(size_of(type) != 0);
   const Address to = form.address(space);
   const std::vector<Source> sources = form.sources(type);
   const Address signal = form.address(space);

@@ -12,7 +12,7 @@ Update::Update(Form& form) {
       form.choose({"add", "min", "max", "and", "or", "xor", "inc", "dec", "exch", "cas"});
   form.take("noftz");
   type_ = form.take_type();
-  form.require(operation >= 0 && (!is_float(type_) || operation == add));
+  form.require(operation >= 0 && size_of(type_) >= 2 && (!is_float(type_) || operation == add));
   operation_ = static_cast<Kind>(operation);
 }
 

@@ -44,12 +44,10 @@ struct Comparison {
     } else {
       usual =
           relation(number_in(type, extend(a, type).bits), number_in(type, extend(b, type).bits));
-      // An address keeps its place among others, and is never null.
-      const auto is_placed = [](const Value& one) {
-        return one.why == Why::address || (one.is_fixed() && one.bits == 0);
-      };
-      const bool may_be_null = std::max(a.bits, b.bits) >> Addresses::shared_shift == 0;
-      if (is_placed(a) && is_placed(b) && !may_be_null) possible = usual;
+      // A generic address is never null, though one within a state space may be.
+      const bool tests_for_null =
+          a.why == Why::address && a.bits >> 32 != 0 && b.is_fixed() && b.bits == 0;
+      if (tests_for_null || lie_in_one_variable(a, b)) possible = usual;
     }
     Value result{(usual & wanted) != 0};
     if ((possible & wanted) != 0 && (possible & ~wanted) != 0) {
@@ -117,7 +115,7 @@ Run select(Form& form, bool by_sign) {
     if (!choice.is_fixed()) {
       const Value other = thread.read(choice.bits != 0 ? b : a);
       result.loosen((result.bits ^ other.bits) | result.loose,
-                    choice.why == Why::address ? Why::machine : choice.why, choice.origin);
+                    is_of_address(choice.why) ? Why::machine : choice.why, choice.origin);
       result.loosen(other.loose, other);
     }
     thread.write(target, result);

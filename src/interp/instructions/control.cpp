@@ -51,6 +51,7 @@ std::vector<Passed> take_list(Form& form, bool is_written) {
   if (!form.has_operand() || form.peek().kind != Kind::list) return all;
   for (const ptx::Operand& part : form.operand().parts) {
     const ptx::Variable* variable = form.variable(part);
+    form.require(part.kind != Kind::f64);  // Its size would depend on the function.
     const bool is_in_memory = variable != nullptr && variable->space == Space::param;
     all.push_back(
         {form.source(part, part.kind == Kind::f32 ? 32 : 64),

@@ -33,7 +33,8 @@ struct Conversion {
       return round_to(format, std::clamp(real, -most, most), rounding.value_or(Rounding::nearest));
     }));
     if (format != Type::tf32) return value_of(range, format, in);
-    // The bits below a tf32's own are the machine's to fill.
+    // The bits below a tf32's own are the machine's to fill, and a NaN may have had no others.
+    range.is_anything |= range.is_nan();
     for (const double end : {range.low, range.high})
       if (std::isfinite(end)) range.include(decode(Type::f32, encode(Type::f32, end) | ones(13)));
     return value_of(range, Type::f32, in);
@@ -71,7 +72,7 @@ struct Conversion {
 
 Run between_integers(Form& form, Type to, Type from, bool saturates) {
   // The result is extended into a register that is wider than its type.
-  return apply(form, {to, {from}, !saturates, !saturates && size_of(from) == 2},
+  return apply(form, {to, {from}, !saturates, !saturates && size_of(from) == 2, size_of(to) >= 4},
                [=](u64 a, u64, u64, u64) {
                  return saturates ? clamp_to(to, number_in(from, a)) : extend({a}, to).bits;
                });

@@ -16,6 +16,7 @@ void decode_step(Program& program, Routine& routine, Step& step) {
     if (Run run = family(form)) {
       form.require_nothing_left();
       if (const auto& guard = form.instruction.guard) step.guard = form.source(*guard, 1);
+      step.is_non_coherent = form.name == "ldu" || form.instruction.has(".nc");
       step.run = std::move(run);
       return;
     }

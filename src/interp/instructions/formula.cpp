@@ -1,6 +1,7 @@
 #include "interp/instructions/formula.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace workbench::interp {
 namespace {
@@ -42,6 +43,9 @@ Run apply(Form& form, Signature signature, Formula formula) {
                             ? ~u64{0}
                             : find_loose_bits(formula, in, loose, outcome.bits);
       for (const Value& operand : in) result.loosen(reach, operand);
+      if (is_of_address(result.why) && !std::has_single_bit(loose)) result.why = Why::machine;
+      if (result.why == Why::address && (loose & signature.pointers) == 0)
+        result.why = Why::address_bits;
     }
     if (signature.ignores_overflow && size_of(signature.result) == 2)
       result.has_overflowed =

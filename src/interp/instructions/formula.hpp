@@ -22,6 +22,7 @@ struct Signature {
   // only those are loose, the rest of the result stays fixed.
   unsigned bitwise = 0;
   bool ignores_overflow = false;  // the low 16 bits of the result need only those of the operands
+  unsigned pointers = 0;  // a bit for each operand that, as an address, makes the result one
 };
 
 // Takes the result and the operands from the form.

@@ -49,10 +49,11 @@ Run with_carry(Form& form, bool subtracts, bool multiplies) {
 Run add(Form& form, bool subtracts) {
   const bool saturates = form.take("sat");
   const Type type = take_integer_type(form);
-  return apply(form, {type, {type, type}, 0, true}, [=](u64 a, u64 b, u64, u64) {
-    const u64 sum = subtracts ? a - b : a + b;
-    return saturates ? clamp_to(type, static_cast<s64>(sum)) : sum;
-  });
+  return apply(form, {type, {type, type}, 0, true, subtracts ? 0b01U : 0b11U},
+               [=](u64 a, u64 b, u64, u64) {
+                 const u64 sum = subtracts ? a - b : a + b;
+                 return saturates ? clamp_to(type, static_cast<s64>(sum)) : sum;
+               });
 }
 
 // Two addresses in one variable are as far apart wherever it lies.
@@ -60,12 +61,12 @@ Run subtract(Form& form) {
   Form ahead = form;
   const Run run = add(form, true);
   const Target target = ahead.target();
-  const Source a = ahead.source(Type::u32), b = ahead.source(Type::u32);
+  const Type type = form.instruction.types[0];
+  const Source a = ahead.source(type), b = ahead.source(type);
   return [=](Thread& thread) {
     const Value first = thread.read(a), second = thread.read(b);
     run(thread);
-    if (first.why == Why::address && second.why == Why::address && target.slot != Source::no_slot &&
-        (first.bits ^ second.bits) >> Addresses::shared_shift == 0)
+    if (lie_in_one_variable(first, second) && target.slot != Source::no_slot)
       thread.write(target, {thread.frame.slots[target.slot].bits});
   };
 }
@@ -76,7 +77,7 @@ Run multiply(Form& form, bool adds, bool is_24_bits) {
   const Type type = take_integer_type(form);
   form.require(half >= 0 && (half != wide || size_of(type) < 8));
   const Type result = half == wide ? static_cast<Type>(static_cast<int>(type) + 1) : type;
-  Signature signature{result, {type, type}, 0, half == low};
+  Signature signature{result, {type, type}, 0, half == low, 0b100};
   if (adds) signature.operands.push_back(result);
   return apply(form, signature, [=](u64 a, u64 b, u64 c, u64) {
     const auto cut = [&](u64 bits) {

@@ -136,6 +136,9 @@ Run multiply(Form& form) {
              addend = form.take_type();
   form.require(shape >= 0 && form.instruction.has(".row.col") && form.take("row") &&
                form.take("col") && (shape != 4 || a == Type::f64));
+  for (const Type type : {result, a, b, addend})
+    form.require(size_of(type) != 0 && lane_of(type) == type && is_float(type) == is_float(result));
+  form.require(size_of(a) == size_of(b) && size_of(result) >= 2 && size_of(addend) >= 2);
   const unsigned tiles = shape < 4 ? 2 : 1, depth = shape == 5 ? 16 : 4 << shape % 4;
   const auto holder = [](Type type) {
     return type == Type::f64 ? type : type == Type::f32 ? type : Type::b32;
