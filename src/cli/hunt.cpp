@@ -78,12 +78,8 @@ int hunt_command(CommandLine& line) {
   request.programs_folder = programs_folder;
   make_folder(out);
   if (!shards.uses_slurm()) return publish_hunt(hunt_with_progress(request), out, format);
-  const auto has_journal = [](const fs::path& own) { return fs::exists(hunt::journal_in(own)); };
-  hunt::require_no_hunt_in(out);
-  return publish_hunt(
-      hunt::merge_hunts(
-          shards.run_on_slurm(line, {"-o", "--out"}, fs::path(out) / "shards", has_journal), out),
-      out, format);
+  const auto folders = shards.run_on_slurm(line, {"-o", "--out"}, fs::path(out) / "shards");
+  return publish_hunt(hunt::merge_hunts(folders, out), out, format);
 }
 
 }  // namespace workbench::cli

@@ -34,11 +34,9 @@ int merge_command(CommandLine& line) {
       "  workbench run --suite all --shard 2/2 --results-dir b\n"
       "  workbench merge a b");
   const Format format = line.parse();
-  if (std::ranges::any_of(paths, [](auto& path) { return fs::exists(hunt::journal_in(path)); })) {
+  if (const std::vector<fs::path> hunts = hunt::find_hunts(paths); !hunts.empty()) {
     const fs::path folder = out.value_or("findings");
-    return publish_hunt(
-        hunt::merge_hunts(std::vector<fs::path>(paths.begin(), paths.end()), folder), folder,
-        format);
+    return publish_hunt(hunt::merge_hunts(hunts, folder), folder, format);
   }
   return merge_runs({paths.begin(), paths.end()}, out.value_or("results"), format);
 }

@@ -39,6 +39,7 @@ int reduce_command(CommandLine& line) {
     line.fail("only a wrong result or a failed build is reduced, so --mode must be correct");
   kernel.call.apply_to(manifests, line);
   refuse_to_overwrite(out, {manifests[0].source.path, kernel.paths.empty() ? "" : kernel.paths[0]});
+  reduce::refuse_to_replace_others(out);
   if (fs::path(out).has_parent_path()) make_folder(fs::path(out).parent_path());
   suite::Settings settings =
       flags.settings(line, kernel.paths.empty() ? toolchain::default_catalog_toolchain() : "ptxas");

@@ -82,11 +82,6 @@ void file_findings(Journal& journal, const fs::path& folder, const variants::Rig
   std::vector<std::pair<Finding*, const Hit*>> fresh;
   std::vector<variants::Attempt> attempts;
   for (Finding& finding : findings) {
-    if (const Finding* filed = find_same(journal.findings, finding);
-        filed != nullptr && fs::exists(folder / filed->folder / kernel_file)) {
-      take_over(finding, *filed);
-      continue;
-    }
     const Hit& hit = *std::ranges::find(journal.hits, finding.program, &Hit::program);
     fresh.emplace_back(&finding, &hit);
     variants::Variant variant = journal.generator.program(hit.program);
@@ -112,15 +107,23 @@ void file_findings(Journal& journal, const fs::path& folder, const variants::Rig
     finding->instructions = filed.instructions;
     finding->verdict = name_of(filed.record.verdict);
     finding->reason = filed.record.reason;
+    finding->is_reproduced = filed.is_reproduced;
     finding->device = filed.record.device;
   });
   remove_stale(journal.findings, findings, folder);
   journal.findings = std::move(findings);
 }
 
-void require_no_hunt_in(const fs::path& folder) {
-  if (fs::exists(journal_in(folder)))
-    throw Error(folder.string(), "it holds a hunt already", "give -o another folder");
+std::vector<fs::path> find_hunts(std::span<const std::string> paths) {
+  std::vector<fs::path> found;
+  std::error_code ignored;
+  for (const std::string& path : paths)
+    if (fs::exists(journal_in(path), ignored))
+      found.emplace_back(path);
+    else
+      for (const auto& inner : fs::directory_iterator(path, ignored))
+        if (fs::exists(journal_in(inner), ignored)) found.push_back(inner);
+  return found;
 }
 
 Journal merge_hunts(std::span<const fs::path> shards, const fs::path& folder) {
@@ -140,7 +143,6 @@ Journal merge_hunts(std::span<const fs::path> shards, const fs::path& folder) {
                   "run its command again, and it goes on");
   }
   require_each_shard_once(places);
-  require_no_hunt_in(folder);
 
   Journal whole = parts[0];
   whole.shard = {};
@@ -150,7 +152,15 @@ Journal merge_hunts(std::span<const fs::path> shards, const fs::path& folder) {
     whole.hits.insert(whole.hits.end(), part.hits.begin(), part.hits.end());
   }
   std::ranges::sort(whole.hits, {}, &Hit::program);
+  whole.started = whole.tally.programs;
   whole.findings = group_hits(whole.hits);
+  if (fs::exists(journal_in(folder))) {
+    const Journal before = read_journal(folder);
+    if (!before.difference_from(whole).empty() || before.shard != whole.shard ||
+        before.tally.programs > whole.tally.programs)
+      throw Error(folder.string(), "it holds another hunt", "give -o another folder");
+    remove_stale(before.findings, whole.findings, folder);
+  }
   for (Finding& finding : whole.findings) {
     const auto owner = std::ranges::find_if(
         parts, [&](const Journal& part) { return part.shard.owns(finding.program); });

@@ -23,15 +23,17 @@ Json to_json(const Finding& finding) {
                        {"hits", finding.hits},
                        {"program", finding.program},
                        {"instructions", finding.instructions},
+                       {"reproduced", finding.is_reproduced},
                        {"verdict", finding.verdict},
                        {"reason", finding.reason},
                        {"device", finding.device}});
 }
 
 Finding finding_from(const Json& json) {
-  return {json["folder"].string(),   json["cause"].string(),  json["known_bug"].string(),
-          count_in(json, "program"), count_in(json, "hits"),  count_in(json, "instructions"),
-          json["verdict"].string(),  json["reason"].string(), json["device"].string()};
+  return {json["folder"].string(),     json["cause"].string(),  json["known_bug"].string(),
+          count_in(json, "program"),   count_in(json, "hits"),  count_in(json, "instructions"),
+          json["verdict"].string(),    json["reason"].string(), json["device"].string(),
+          json["reproduced"].boolean()};
 }
 
 }  // namespace
@@ -85,7 +87,8 @@ void save_journal(const Journal& journal, const fs::path& folder) {
                             {"cause", hit.cause.text()},
                             {"instructions", hit.instructions},
                             {"ptx", hit.ptx}}));
-  write_file(journal_in(folder), summary_of(journal).set("hits", hits).dump() + "\n");
+  write_file(journal_in(folder),
+             summary_of(journal).set("started", journal.started).set("hits", hits).dump() + "\n");
 }
 
 Journal read_journal(const fs::path& folder) {
@@ -109,7 +112,8 @@ Journal read_journal(const fs::path& folder) {
     journal.wanted_programs = count_in(json, "wanted_programs");
   journal.tally = {count_in(json, "programs"), count_in(json, "passed"), count_in(json, "refused"),
                    count_in(json, "undecided")};
-  journal.seconds = json["seconds"].number();
+  journal.started = count_in(json, "started");
+  journal.seconds = std::max(0.0, json["seconds"].number());
   journal.is_finished = json["finished"].boolean();
   for (const Json& hit : json["hits"].items())
     journal.hits.push_back({count_in(hit, "program"), reduce::parse_cause(hit["cause"].string()),

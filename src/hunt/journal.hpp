@@ -30,8 +30,7 @@ struct Finding {
   u64 program = 0;  // the one that it shows
   u64 hits = 0, instructions = 0;
   std::string verdict, reason, device;  // of the last run, from its files
-
-  bool is_reproduced() const { return verdict != "PASS" && verdict != "SKIPPED"; }
+  bool is_reproduced = false;
 };
 
 struct Journal {
@@ -40,7 +39,7 @@ struct Journal {
   Shard shard;
   std::optional<u64> wanted_programs;  // of all shards together
   Tally tally;
-  u64 started = 0;  // programs, with those that would be checked again after a kill; not stored
+  u64 started = 0;  // programs, with those that are checked again after a kill
   double seconds = 0;
   std::vector<Hit> hits;
   bool is_finished = false;  // else the findings are not up to date

@@ -55,8 +55,11 @@ class Ledger {
       const u64 left = own - std::min(own, next_);
       size = std::min(size, std::max(std::min(left, size / 4), left / core_count()));
     }
-    if (size == 0 || has_failed_ || (search_.seconds && now_s() - start_s_ >= *search_.seconds))
-      return nullptr;
+    // When the time is up, what had been started before a kill is still finished.
+    if (search_.seconds && now_s() - start_s_ >= *search_.seconds)
+      size = std::min(size, journal_.started - std::min(journal_.started, next_));
+    if (size == 0 || has_failed_) return nullptr;
+    journal_.started = std::max(journal_.started, next_ + size);
     return std::make_shared<Block>(Block{std::exchange(next_, next_ + size), {size}});
   }
 
@@ -72,7 +75,6 @@ class Ledger {
     for (const auto& block : ended) done_[block->first] = block->tally;
     while (const auto block = done_.extract(journal_.tally.programs))
       journal_.tally.add(block.mapped());
-    journal_.started = next_;
     journal_.seconds = now_s() - start_s_;
     search_.on_round(journal_);
   }

@@ -42,9 +42,9 @@ std::string operation_of(const ptx::Instruction& instruction) {
   return is_plain ? name : fmt::format("{}.{}", name, 8 * size_of(type));
 }
 
-std::vector<std::string> operations_of(const ptx::Module& module, bool with_addresses = false) {
+std::vector<std::string> operations_of(const Variant& variant, bool with_addresses = false) {
   std::vector<std::string> names;
-  for (const ptx::Function* whole : module.functions()) {
+  for (const ptx::Function* whole : variant.ptx->functions()) {
     ptx::Function function = *whole;
     for (ptx::Statement& statement : function.body)
       if (auto* instruction = std::get_if<ptx::Instruction>(&statement.content))
@@ -53,12 +53,14 @@ std::vector<std::string> operations_of(const ptx::Module& module, bool with_addr
     const std::vector<bool> is_needed = variants::find_needed(function);
     for (std::size_t at = 0; at < function.body.size(); ++at) {
       const auto* instruction = std::get_if<ptx::Instruction>(&function.body[at].content);
-      if (instruction == nullptr || !is_needed[at] || moves_plainly(*instruction)) continue;
+      if (instruction == nullptr || (variant.runs() && !is_needed[at]) ||
+          moves_plainly(*instruction))
+        continue;
       std::erase(names, operation_of(*instruction));
       names.push_back(operation_of(*instruction));
     }
   }
-  return names.empty() && !with_addresses ? operations_of(module, true) : names;
+  return names.empty() && !with_addresses ? operations_of(variant, true) : names;
 }
 
 // An optimiser mostly treats these pairs as one.
@@ -101,12 +103,12 @@ Cause cause_of(const Variant& variant, const Trial& trial) {
   using enum toolchain::Failure;
   switch (trial.build_failure) {
     case rejected: return {"refusal", {}, variants::gist_of(trial.decision.reason)};
-    case crashed: return {"compiler crash", operations_of(*variant.ptx)};
-    case hung: return {"compiler hang", operations_of(*variant.ptx)};
+    case crashed: return {"compiler crash", operations_of(variant)};
+    case hung: return {"compiler hang", operations_of(variant)};
     default: break;
   }
   const artifact::Finding& finding = *trial.decision.finding;
-  Cause cause{std::string(kind_name(finding)), operations_of(*variant.ptx)};
+  Cause cause{std::string(kind_name(finding)), operations_of(variant)};
   // A missing wait goes by the machine instruction that needs it.
   if (finding.site && verify::Failure{finding.kind}.is_of_schedule()) {
     const auto words = split(finding.site->instruction, ' ');

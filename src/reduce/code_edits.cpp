@@ -73,6 +73,19 @@ void add_single_edits(const Located& one, const Course& course, std::vector<Edit
   if (instruction.guard) edits.push_back({{without_guard(one)}});
 }
 
+// Of a vector's registers, the first gets the constant that the thread saw, and the others 0.
+void add_vector_edit(const Located& one, const Course& course, std::vector<Edit>& edits) {
+  if (!one.instruction->has_result() || one.instruction->operands[0].kind != Kind::vector) return;
+  std::string text;
+  for (const ptx::Operand& part : one.instruction->operands[0].parts)
+    if (const u64 size = part.kind == Kind::variable ? one.variable(part).size : 0;
+        size >= 2 && size <= 8)
+      text += fmt::format(
+          "mov.b{} {}, {};", 8 * size, part.text,
+          text.empty() ? course.result_of(one).value_or(0) & interp::ones(8 * size) : 0);
+  edits.push_back({{{one.at, text}}});
+}
+
 Edit clear_run(std::span<const Located> run, const Course& course) {
   Edit edit;
   for (const Located& one : run) {
@@ -137,7 +150,10 @@ std::vector<Edit> code_edits(const Variant& variant, const Course& course) {
       edits.push_back(
           clear_run(std::span(all).subspan(start, std::min(size, all.size() - start)), course));
   // From the end, where one edit can make much that comes before it needless.
-  for (auto one = all.rbegin(); one != all.rend(); ++one) add_single_edits(*one, course, edits);
+  for (auto one = all.rbegin(); one != all.rend(); ++one) {
+    add_single_edits(*one, course, edits);
+    add_vector_edit(*one, course, edits);
+  }
   return edits;
 }
 

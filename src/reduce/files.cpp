@@ -8,7 +8,9 @@
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
+#include "ptx/parse.hpp"
 #include "ptx/print.hpp"
+#include "ptx/text.hpp"
 #include "sass/disassembly.hpp"
 #include "suite/run.hpp"
 #include "workload/flags.hpp"
@@ -19,6 +21,7 @@ namespace {
 
 using workload::Buffer;
 
+constexpr std::string_view own_mark = "# Written by workbench, which may replace it.\n";
 constexpr u64 most_listed_elements = 128;
 
 std::string toml_string(std::string_view text) {
@@ -57,7 +60,8 @@ workload::Case with_given_values(const Variant& variant, const fs::path& path) {
 // Inputs too long for it are written to .npy files beside `path`.
 std::string make_manifest(const Variant& variant, const fs::path& path,
                           std::string_view description) {
-  std::string text = fmt::format("description = {}\n", toml_string(description)), buffers;
+  std::string text = fmt::format("{}description = {}\n", own_mark, toml_string(description)),
+              buffers;
   if (variant.ptx->functions().size() > 1)
     text += fmt::format("entry = {}\n", toml_string(variant.entry));
   if (!variant.runs()) return text;
@@ -76,6 +80,19 @@ std::string make_manifest(const Variant& variant, const fs::path& path,
   }
   text += fmt::format("args = [{}]\n", join(arguments, ", "));
   return buffers.empty() ? text : text + "\n[buffers]\n" + buffers;
+}
+
+// A kernel with no file has its .version lowered to one that the assembler knows.
+std::string as_assembled(const Variant& variant, const suite::Settings& settings) {
+  const toolchain::Source source{
+      .name = "kernel.ptx", .content = print(*variant.ptx), .entry = variant.entry};
+  const toolchain::Build build = toolchain::make_toolchain(settings.toolchain)
+                                     ->build(source, *settings.arch, settings.build_timeout_s);
+  for (const ptx::Item& item : ptx::parse(build.ptx, source.name).items)
+    if (const auto* directive = std::get_if<ptx::Directive>(&item.content);
+        directive != nullptr && directive->name == ".version" && !directive->operands.empty())
+      return ptx::with_version(source.content, directive->operands[0]);
+  return source.content;
 }
 
 // Long enough a fence for any text.
@@ -123,7 +140,7 @@ std::string make_report(const Filed& filed, const artifact::Run& run,
     text +=
         fmt::format("- Expected values: the PTX ISA, as workbench {} interprets it\n", version());
   if (filed.known_bug) text += fmt::format("- Like the known bug `{}`\n", *filed.known_bug);
-  if (!filed.is_reproduced())
+  if (!filed.is_reproduced)
     text += "\n**The fault did not show in this last run, so do not file it.**\n";
   text += "\n## What happens\n\n" +
           fenced("", fmt::format("{}: {}", name_of(record.verdict), record.reason));
@@ -149,16 +166,27 @@ Filed file_finding(const Variant& variant, const Cause& cause, const fs::path& p
   Filed filed{path, fs::path(path).replace_extension(".toml"),
               fs::path(path).replace_extension(".md"), instructions_of(*variant.ptx).size(), cause};
   filed.known_bug = find_known_bug(filed.cause);
-  write_file(filed.kernel, print(*variant.ptx));
+  write_file(filed.kernel, as_assembled(variant, settings));
   write_file(filed.manifest, make_manifest(variant, path, filed.cause.text()));
   suite::Settings last = settings;
+  last.shard = {};
   if (!variant.runs()) last.mode = "static";
   const artifact::Run run = suite::run_kernels({workload::read_kernel(filed.manifest)}, last).run;
   if (run.partial) throw Interrupted{};
   filed.record = run.records.at(0);
+  filed.is_reproduced = is_failure(filed.record.verdict) &&
+                        (filed.record.verdict != artifact::Verdict::build_fail) == variant.runs();
   filed.device = run.device["name"].string();
   write_file(filed.report, make_report(filed, run, settings, variant));
   return filed;
+}
+
+void refuse_to_replace_others(const fs::path& path) {
+  const fs::path manifest = fs::path(path).replace_extension(".toml");
+  if (fs::exists(manifest) && read_text(manifest).starts_with(own_mark)) return;
+  for (const char* ending : {".toml", ".md"})
+    if (const fs::path other = fs::path(path).replace_extension(ending); fs::exists(other))
+      throw Error(path.string(), "that would overwrite " + other.string(), "give -o another name");
 }
 
 Json to_json(const Filed& filed) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/cuda_tools.hpp"
 #include "base/error.hpp"
 #include "base/interrupt.hpp"
 #include "base/parallel.hpp"
@@ -65,6 +66,13 @@ Trial first_trial(const variants::Rig& rig, const Variant& variant, const Record
                 fmt::format("it is {} ({}), but its machine code does what its PTX says",
                             name_of(record.verdict), record.reason),
                 "look for the fault in the source, the call or the reference");
+  if (trial.build_failure == toolchain::Failure::rejected && find_cuda_tool("ptxas")) {
+    const auto ptxas = toolchain::make_toolchain("ptxas");
+    if (variants::Rig{{ptxas.get(), rig.builder.arch}}.run(variant).build_failure ==
+        trial.build_failure)
+      throw Error(record.source, "it is no valid PTX for ptxas: " + record.reason,
+                  "mend the source");
+  }
   for (int repeat = 0; rig.with_gpu && repeat < repeats_on_gpu; ++repeat)
     if (!rig.run(variant).fails_like(trial))
       throw Error(record.source, "it fails only now and then, and such a fault cannot be reduced",
@@ -127,7 +135,7 @@ Reduction reduce_kernel(const workload::Manifest& manifest, suite::Settings sett
   });
   reduction.filed =
       file_finding(reducer.best(), cause_of(reducer.best(), reducer.trial()), path, settings);
-  if (!reduction.filed.is_reproduced())
+  if (!reduction.filed.is_reproduced)
     throw Error(
         path.string(), "the reduced kernel does not show the fault when it is run by itself",
         record.device == "gpu" ? "reduce it with --device gpu"

@@ -9,7 +9,7 @@ namespace workbench::report {
 namespace {
 
 std::string standing_of(const hunt::Finding& finding) {
-  if (!finding.is_reproduced()) return finding.device == "gpu" ? "NOT on the GPU" : "NOT by itself";
+  if (!finding.is_reproduced) return finding.device == "gpu" ? "NOT on the GPU" : "NOT by itself";
   return finding.device == "gpu"   ? "on the GPU"
          : finding.device == "emu" ? "on the emulator"
                                    : "by the build";

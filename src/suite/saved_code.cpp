@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "artifact/write.hpp"
+#include "base/error.hpp"
 #include "workload/catalog.hpp"
 
 namespace workbench::suite {
@@ -14,20 +15,23 @@ const verify::Module* module_of(const Job& job, std::size_t side) {
   return program ? program->module.get() : job.compilations.at(side).module.get();
 }
 
-// What an earlier run left must not pass for this one's, but the run's own sources stay.
+// The run's own sources stay.
 void replace_file(const Job& job, const fs::path& path, ByteSpan content) {
   std::error_code ignored;
   for (const Compilation& side : job.compilations)
     if (side.source != nullptr && fs::equivalent(side.source->path, path, ignored)) return;
-  if (content.empty())
-    fs::remove(path, ignored);
-  else
+  if (!content.empty())
     write_file(path, content);
+  else if (fs::exists(path, ignored))
+    warn(path.string() + " is not from this run");
 }
 
 void save_build(const Job& job, const fs::path& folder) {
   for (const EmbeddedFile& file : workload::catalog_files_of(*job.manifest))
-    write_file(folder / fs::path(file.name).filename(), file.text);
+    if (const fs::path path = folder / fs::path(file.name).filename(); !fs::exists(path))
+      write_file(path, file.text);
+    else if (read_text(path) != file.text)
+      warn(path.string() + " differs from the catalog's, and was left as it is");
   for (const std::size_t side : {0, 1}) {
     const std::string stem = side == 0 ? "candidate" : "baseline";
     const verify::Module* module = module_of(job, side);

@@ -60,6 +60,17 @@ std::string join_modules(std::span<const Variant* const> variants) {
   return file;
 }
 
+// If it builds an empty kernel, then another that took all memory, say, has found a fault in it.
+void require_working_compiler(const Builder& builder) {
+  const toolchain::Source empty{
+      .name = "empty.ptx",
+      .content = ".version 7.0\n.target sm_75\n.address_size 64\n.visible .entry k() { ret; }\n",
+      .is_cached = false};
+  if (const auto build = builder.toolchain->build(empty, builder.arch, builder.timeout_s);
+      build.could_not_run)
+    throw Error(builder.toolchain->name(), build.error, "`workbench doctor` checks the tools");
+}
+
 void build_together(const Builder& builder, std::span<const Variant* const> variants,
                     std::span<Built> built) {
   const bool is_alone = variants.size() == 1;
@@ -68,19 +79,19 @@ void build_together(const Builder& builder, std::span<const Variant* const> vari
       .content = is_alone ? print(*variants[0]->ptx) : join_modules(variants),
       .entry = is_alone ? variants[0]->entry : "",
       .is_cached = false};
-  const auto module = std::make_shared<verify::Module>(
-      builder.toolchain->build(source, builder.arch, builder.timeout_s), source);
-  if (module->build.could_not_run)
-    throw Error(builder.toolchain->name(), module->build.error,
-                "`workbench doctor` checks the tools");
-  if (!module->build.ok() && !is_alone) {
-    const std::size_t half = variants.size() / 2;
-    build_together(builder, variants.first(half), built.first(half));
-    return build_together(builder, variants.subspan(half), built.subspan(half));
+  toolchain::Build build = builder.toolchain->build(source, builder.arch, builder.timeout_s);
+  if (build.could_not_run && is_alone) {
+    require_working_compiler(builder);
+    build.failure = toolchain::Failure::crashed;
   }
+  const auto module = std::make_shared<verify::Module>(std::move(build), source);
   for (std::size_t at = 0; at < variants.size(); ++at)
     built[at] = {module,
                  module->find(variants[at]->entry + (is_alone ? "" : fmt::format("_{}", at)))};
+  if (is_alone || std::ranges::count(built, nullptr, &Built::kernel) == 0) return;
+  const std::size_t half = variants.size() / 2;
+  build_together(builder, variants.first(half), built.first(half));
+  build_together(builder, variants.subspan(half), built.subspan(half));
 }
 
 }  // namespace

@@ -117,8 +117,35 @@ bool pass_on_copy(Function& function, std::size_t place) {
   return has_changed;
 }
 
-bool simplify(Function& function) {
+// A branch to a branch goes straight to where that leads, unless that is yet another.
+bool shorten_jumps(Function& function) {
+  const auto jump_at = [&](const Operand& label) -> const Operand* {
+    if (label.kind != Kind::label) return nullptr;
+    for (const Statement& statement : std::span(function.body).subspan(label.index))
+      if (as<ptx::Label>(statement) == nullptr) {
+        const auto* first = as<Instruction>(statement);
+        const bool is_jump = first != nullptr && first->action() == Action::branch &&
+                             !first->guard && !first->operands.empty();
+        return is_jump ? first->operands.data() : nullptr;
+      }
+    return nullptr;
+  };
   bool has_changed = false;
+  for (Statement& statement : function.body) {
+    auto* branch = std::get_if<Instruction>(&statement.content);
+    if (branch == nullptr || branch->action() != Action::branch || branch->operands.empty())
+      continue;
+    if (const Operand* next = jump_at(branch->operands[0]);
+        next != nullptr && jump_at(*next) == nullptr) {
+      branch->operands[0] = *next;
+      has_changed = true;
+    }
+  }
+  return has_changed;
+}
+
+bool simplify(Function& function) {
+  bool has_changed = shorten_jumps(function);
   for (std::size_t at = 0; at < function.body.size(); ++at)
     has_changed |= pass_on_copy(function, at);
   std::vector<bool> is_kept = find_needed(function);

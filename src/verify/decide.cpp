@@ -311,10 +311,16 @@ struct Judgement {
   // Other cases make up for one that rounding drowns or that a guess made undefined, but they do
   // not for a difference that any call may meet.
   Decision open_difference(const std::string& difference, const interp::Opening& opening) const {
-    const std::string reason = fmt::format("{}; but PTX leaves that open, as it depends on {}",
-                                           difference, describe(opening));
+    const bool is_free = excuses_any_value(opening.why);
+    const std::string reason = fmt::format(
+        "{}; but {} {}", difference,
+        is_free
+            ? "PTX leaves that open, as it depends on"
+            : "the interpreter cannot tell whether that is allowed, as its results may depend on",
+        describe(opening));
+    const Kind kind = is_free ? Kind::undefined : Kind::undecided;
     const bool is_of_inputs = opening.why <= interp::Why::rounding || is_undefined(opening.why);
-    return is_of_inputs ? left_open(Kind::undefined, reason) : decide({Kind::undefined, reason});
+    return is_of_inputs ? left_open(kind, reason) : decide({kind, reason});
   }
 
   Decision without_interpreter(const Failure& failure) const {
@@ -364,7 +370,8 @@ struct Judgement {
     decision.checked_against = "interpreter";
     if (!fit.wrong)
       decision.notes = {
-          "this shows a right compilation and no fault, not a right algorithm; for "
+          "for these inputs, this shows a right compilation and no fault, not a right algorithm; "
+          "for "
           "that, add --baseline FILE or a manifest with a reference"};
     return decision;
   }

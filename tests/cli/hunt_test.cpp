@@ -67,6 +67,8 @@ TEST(Reduce, RefusesWhatIsNotTheToolchainsFault) {
   EXPECT_CONTAINS(refusal("out:u32[8]"), "it passes, so there is nothing to reduce");
   EXPECT_CONTAINS(refusal("out:u32[7]"), "cannot lay that to the toolchain");
   EXPECT_FALSE(fs::exists("reduced.ptx"));
+  write_file("reduced.md", "my notes");
+  EXPECT_CONTAINS(refusal("out:u32[8]"), "would overwrite reduced.md");
 }
 
 Json without_time(const Outcome& outcome) { return outcome.json().set("seconds", 0); }
@@ -80,14 +82,18 @@ TEST(Hunt, GoesOnAfterACrashAndShardsOrASecondStartGiveTheSame) {
   const Outcome whole = hunt({"24", "-o", "whole"});
   ASSERT_EQ(whole.exit_code, 1) << whole.all();
   EXPECT_EQ(whole.json()["programs"].integer(), 24);
+  EXPECT_NE(whole.json()["findings"][0]["program"].integer() % 3, 0)
+      << "a later shard must have it";
   EXPECT_GT(whole.json()["passed"].integer(), 12);
   EXPECT_CONTAINS(read_text("whole/compiler_crash-abs/reduced.ptx"), "abs.s32");
 
-  hunt({"5", "-o", "a", "--shard", "1/2"});
-  hunt({"24", "-o", "a", "--shard", "1/2"});
-  EXPECT_CONTAINS(run_workbench({"merge", "a", "-o", "merged"}).err, "2/2");
-  hunt({"24", "-o", "b", "--shard", "2/2"});
-  const Outcome merged = run_workbench({"merge", "a", "b", "-o", "merged", "--format", "json"});
+  hunt({"5", "-o", "a", "--shard", "1/3"});
+  hunt({"24", "-o", "a", "--shard", "1/3"});
+  EXPECT_CONTAINS(run_workbench({"merge", "a", "-o", "merged"}).err, "2/3");
+  hunt({"24", "-o", "b", "--shard", "2/3"});
+  hunt({"24", "-o", "c", "--shard", "3/3"});
+  const Outcome merged =
+      run_workbench({"merge", "a", "b", "c", "-o", "merged", "--format", "json"});
   EXPECT_EQ(merged.exit_code, 1);
   EXPECT_EQ(without_time(merged).dump(), without_time(whole).dump());
   EXPECT_EQ(read_text("merged/compiler_crash-abs/reduced.ptx"),

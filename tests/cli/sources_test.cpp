@@ -41,7 +41,7 @@ TEST(SaveCode, WritesACatalogKernelThatRunsAgain) {
   EXPECT_NE(run["ours"]["code_hash"].string(), run["ptxas"]["code_hash"].string());
 }
 
-TEST(SaveCode, EachBuildHasAFolderAndAFailedOneLeavesNoOldCubin) {
+TEST(SaveCode, EachBuildHasAFolderAndAnOldCubinIsPointedOut) {
   write_file("k/pair.ptx", ptx_with({"one", "two"}));
   write_file("k/lone.ptx", ptx_with({"lone"}));
   const Words command = {"run", "k", "--mode", "static", "--save-code", "code"};
@@ -49,9 +49,8 @@ TEST(SaveCode, EachBuildHasAFolderAndAFailedOneLeavesNoOldCubin) {
   EXPECT_EQ(files_in("code"), (Words{"lone/candidate.cubin", "lone/candidate.ptx",
                                      "pair/candidate.cubin", "pair/candidate.ptx"}));
   write_file("k/lone.ptx", ptx_with({"lone"}) + "nonsense");
-  EXPECT_EQ(run_workbench(command).exit_code, 1);
+  EXPECT_CONTAINS(run_workbench(command).err, "code/lone/candidate.cubin is not from this run");
   EXPECT_CONTAINS(read_text("code/lone/candidate.ptx"), "nonsense");
-  EXPECT_FALSE(fs::exists("code/lone/candidate.cubin"));
 }
 
 TEST(Sources, InspectShowsWhatTheToolchainBuilds) {
