@@ -21,7 +21,7 @@ Journal open_journal(const Request& request, const variants::Builder& builder) {
     fresh.generator.left_out = find_refused_features(builder, fresh.generator);
     return fresh;
   }
-  const Journal stored = read_journal(request.folder);
+  Journal stored = read_journal(request.folder);
   std::string difference = stored.difference_from(fresh);
   if (difference.empty() && stored.shard != fresh.shard)
     difference = "it is shard " + stored.shard.name();

@@ -144,15 +144,16 @@ std::vector<Edit> cutting_edits(const Variant& variant, const Course& course) {
 std::vector<Edit> code_edits(const Variant& variant, const Course& course) {
   constexpr std::size_t shortest_run = 12;
   std::vector<Edit> edits;
-  const std::vector<Located> all = instructions_of(*variant.ptx);
+  std::vector<Located> all = instructions_of(*variant.ptx);
   for (std::size_t size = all.size() / 4; size >= shortest_run; size /= 2)
     for (std::size_t start = 0; start < all.size(); start += size)
       edits.push_back(
           clear_run(std::span(all).subspan(start, std::min(size, all.size() - start)), course));
   // From the end, where one edit can make much that comes before it needless.
-  for (auto one = all.rbegin(); one != all.rend(); ++one) {
-    add_single_edits(*one, course, edits);
-    add_vector_edit(*one, course, edits);
+  std::ranges::reverse(all);
+  for (const Located& one : all) {
+    add_single_edits(one, course, edits);
+    add_vector_edit(one, course, edits);
   }
   return edits;
 }

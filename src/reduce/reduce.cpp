@@ -54,7 +54,7 @@ Variant unbuilt_variant(const workload::Manifest& manifest, const Record& record
 // The fault must be the toolchain's, and must come every time.
 Trial first_trial(const variants::Rig& rig, const Variant& variant, const Record& record) {
   constexpr int repeats_on_gpu = 4;
-  const Trial trial = rig.run(variant);
+  Trial trial = rig.run(variant);
   if (trial.decision.verdict == Verdict::skipped)
     throw Error(
         record.source,

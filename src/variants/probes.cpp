@@ -86,7 +86,7 @@ std::vector<Probe> make_probes(const Variant& variant, const Course& course) {
   for (const Located& each : instructions_of(*variant.ptx)) {
     const ptx::Operand* result = each.result();
     const Action action = each.instruction->action();
-    if (each.at.item != writer.at.item || each.at > writer.at || result == nullptr ||
+    if (each.at.item != writer.at.item || writer.at < each.at || result == nullptr ||
         !course.of(each).has_run || (course.of(each).result && !course.result_of(each)) ||
         (action == Action::move && each.instruction->operands[1].parts.empty()))
       continue;

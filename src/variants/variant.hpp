@@ -22,7 +22,9 @@ struct Variant {
 struct Position {
   u32 item = 0, statement = 0;
 
-  auto operator<=>(const Position&) const = default;
+  bool operator<(const Position& other) const {
+    return std::pair(item, statement) < std::pair(other.item, other.statement);
+  }
 };
 
 struct Located {

@@ -232,9 +232,8 @@ Fit fit_to(const Interpretation& meant, const Case& which, const Outputs& got,
   Closeness strict = closeness;
   strict.is_bitwise = !closeness.given.rtol && !closeness.given.atol;
   if (!meant.doubt)
-    if (auto wrong = compare(which, got, allowed, strict))
-      return {.wrong = std::move(wrong), .expected = std::move(allowed)};
-  Fit fit{.open = compare(which, got, usual, closeness), .expected = std::move(usual)};
+    if (auto wrong = compare(which, got, allowed, strict)) return {.wrong = std::move(wrong)};
+  Fit fit{.open = compare(which, got, usual, closeness)};
   if (meant.doubt)
     fit.opening = *meant.doubt;
   else if (const LooseWord* word = fit.open ? word_of(meant, which, *fit.open) : nullptr)

@@ -47,7 +47,6 @@ struct Fit {
   // Or else they may be, but are not close to the interpreter's own.
   std::optional<Difference> open;
   interp::Opening opening;  // for that
-  Outputs expected;         // as the one of those two was compared
 };
 
 // Bits that PTX fixes must be equal, unless the user gave a tolerance.
