@@ -57,6 +57,7 @@ TEST(RoundTrip, TheCatalog) {
   std::vector<Batch> batches;
   for (const auto& file : fs::recursive_directory_iterator(source_path("kernels"))) {
     if (file.path().extension() != ".ptx") continue;
+    if (contains(read_text(fs::path(file).replace_extension(".toml")), "compiler crash")) continue;
     Batch one = batch_of(read_text(file));
     const auto batch = std::ranges::find_if(batches, [&](const Batch& other) {
       return other.header == one.header &&
