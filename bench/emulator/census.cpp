@@ -18,7 +18,7 @@ namespace {
 std::vector<std::string> gaps_of(const cubin::Cubin& cubin, const cubin::Kernel& kernel) {
   device::GlobalMemory memory;
   try {
-    return list_gaps(load_kernel(cubin, kernel, memory).program);
+    return list_gaps(emu::load_kernel(cubin, kernel, memory).program);
   } catch (const device::Fault& fault) {
     return {fault.what()};
   }

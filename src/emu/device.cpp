@@ -11,8 +11,6 @@
 namespace workbench::emu {
 namespace {
 
-using device::Fault;
-
 class Emulator final : public device::HostDevice {
  public:
   explicit Emulator(Options options) : options_(std::move(options)) {}
