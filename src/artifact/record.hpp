@@ -2,6 +2,7 @@
 
 #include <array>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -42,6 +43,8 @@ struct Speed {
 
 std::string_view name_of(Speed::Call call);
 
+struct Costs;
+
 // What one toolchain made of the kernel.
 struct Side {
   u32 regs = 0, sass_total = 0, sass_non_nop = 0;
@@ -53,6 +56,7 @@ struct Side {
   std::string borrowed;   // why the code is not the toolchain's own work, if so. Never a win
   std::optional<Timing> timing;
   u64 cubin_bytes = 0;
+  std::shared_ptr<const Costs> costs;  // with --explain; see artifact/costs.hpp
 };
 
 struct Mismatch {

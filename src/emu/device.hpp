@@ -17,12 +17,15 @@ struct Trace {
   std::function<void(std::string_view line)> on_line;
 };
 
+class Meter;
+
 struct Options {
   std::optional<Trace> trace;
   // Gets what the kernel prints with printf, in a fixed order. Without it, that is dropped.
   std::function<void(std::string_view text)> on_print;
   // Gets the number of warp instructions that each finished launch took.
   std::function<void(u64 count)> on_launch;
+  Meter* meter = nullptr;  // counts what each instruction costs, and may leave blocks out
 };
 
 std::unique_ptr<device::Device> open_device(Options options = {});

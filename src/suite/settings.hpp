@@ -38,6 +38,7 @@ struct Settings {
   double build_timeout_s = 120;
   u32 repeat = 1;
   bool cold = false;
+  bool explain = false;           // each side gets its costs
   bool finds_wrong_line = false;  // of the PTX, in a run of one kernel; it takes further builds
   Shard shard;
   fs::path save_folder, code_folder;  // for outputs; for sources, PTX and cubins
