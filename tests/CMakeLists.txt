@@ -56,3 +56,11 @@ else()
 endif()
 set_tests_properties(bench.edits PROPERTIES TIMEOUT 600 COST 100
                      ENVIRONMENT WORKBENCH_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
+
+# The Python package, with the interpreter that `./dev test` installs.
+add_test(NAME python.pytest COMMAND ${PROJECT_SOURCE_DIR}/.tools/python/bin/python -B -m pytest -rs
+                                    -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/python)
+set(python_environment PYTHONPATH=${PROJECT_SOURCE_DIR}/python WORKBENCH_BINARY=$<TARGET_FILE:workbench>
+                       WORKBENCH_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
+set_tests_properties(python.pytest PROPERTIES TIMEOUT 600 COST 100 ENVIRONMENT "${python_environment}")
+add_custom_target(python_tests DEPENDS workbench)
