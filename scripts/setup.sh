@@ -6,6 +6,7 @@ build_packages=(
   libiberty-dev liblz4-dev libxxhash-dev libutf8proc-dev rapidjson-dev libstb-dev libgtest-dev libgmock-dev librapidcheck-dev
 )
 test_packages=(git python3)
+python_packages=(pytest==8.4.2 numpy==2.2.6 ml_dtypes==0.5.3 triton==3.6.0 torch==2.10.0)
 lint_packages=(git clang-format clang-tidy shellcheck)
 
 apt_install() {
@@ -71,9 +72,37 @@ install_cuda_tools() {
   fi
 }
 
+find_conda() {
+  type -P micromamba || type -P mamba || type -P conda
+}
+
+# conda_create FOLDER PACKAGE...
+conda_create() {
+  echo "dev: installing ${*:2} into $1" >&2
+  "$(find_conda)" create --quiet --yes --prefix "$(realpath -m "$1")" --override-channels \
+    --channel conda-forge "${@:2}"
+}
+
+# The Python of the tests. conda-forge's PyTorch takes 0.2 GB, and PyPI's brings 4 GB of CUDA.
+install_python() {
+  local stamp=.tools/python/installed
+  [[ -f $stamp && $(<$stamp) == "${python_packages[*]}" ]] && return
+  rm -rf .tools/python
+  if find_conda >/dev/null; then
+    conda_create .tools/python python=3.12 pip numpy=2.2.6 'pytorch=2.10.0=cpu_generic*'
+  else
+    apt_install python3-venv
+    python3 -m venv .tools/python
+  fi
+  .tools/python/bin/python -m pip install --quiet --disable-pip-version-check \
+    --root-user-action=ignore "${python_packages[@]}"
+  echo "${python_packages[*]}" >$stamp
+}
+
 install_test_tools() {
   apt_install "${test_packages[@]}"
   install_cuda_tools
+  install_python
   # Ubuntu has Chromium only as a snap.
   command -v chromium chromium-headless-shell >/dev/null || apt_install chromium-headless-shell ||
     echo "dev: no browser, so the report's test is skipped" >&2
@@ -82,15 +111,13 @@ install_test_tools() {
 }
 
 install_package_tools() {
-  local conda
   apt_install dpkg-dev
   [[ -x .tools/glibc-2.28/bin/x86_64-conda-linux-gnu-g++ ]] && return
-  if ! conda=$(type -P micromamba || type -P mamba || type -P conda); then
+  if ! find_conda >/dev/null; then
     echo "dev: packages are built with conda-forge's g++; install micromamba, mamba or conda" >&2
     return 2
   fi
-  "$conda" create --quiet --yes --prefix "$PWD/.tools/glibc-2.28" --override-channels \
-    --channel conda-forge gxx_impl_linux-64=12 sysroot_linux-64=2.28
+  conda_create .tools/glibc-2.28 gxx_impl_linux-64=12 sysroot_linux-64=2.28
 }
 
 install_lint_tools() {
