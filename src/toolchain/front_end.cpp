@@ -8,12 +8,15 @@
 namespace workbench::toolchain {
 namespace {
 
-// nvcc might have had the header that NVRTC lacks.
+// nvcc might have had the header that NVRTC lacks, or taken the host code that it refuses.
 Product with_advice(Product failure) {
   if (failure.has_no_kernel) return failure;
   failure.error +=
-      "\nNVRTC was used for want of nvcc or g++; install them if it needs the host's headers";
-  failure.could_not_run |= contains(failure.error, "open source file");
+      "\nNVRTC was used for want of nvcc or g++; install them if it has host code or needs the "
+      "host's headers";
+  // The last two are what a launch from the host gives once cuda.h has been let in.
+  for (const char* sign : {"open source file", "JIT mode", "identifier \"cuda", "kernel launch"})
+    failure.could_not_run |= contains(failure.error, sign);
   return failure;
 }
 

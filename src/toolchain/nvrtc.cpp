@@ -29,8 +29,13 @@ class Nvrtc {
   }
 
   // The request: the source's name, its text, then the options.
-  Product compile(const Words& request) const {
-    const Product product = compile(request, stand_in_headers(false));
+  Product compile(Words request) const {
+    Product product = compile(request, stand_in_headers(false));
+    // Many kernels include cuda.h, whose functions NVRTC refuses even to see declared.
+    if (contains(product.error, "/cuda.h(")) {
+      request.emplace_back("-default-device");
+      product = compile(request, stand_in_headers(false));
+    }
     const bool has_clash =
         contains(product.error, "redeclaration of type name") && contains(product.error, "int64_t");
     return has_clash ? compile(request, stand_in_headers(true)) : product;

@@ -110,6 +110,9 @@ class ProgramBuild {
     Command command{.arguments = common_, .timeout_s = timeout_s_};
     command.arguments.insert(command.arguments.end(), more.begin(), more.end());
     const ProcessResult result = run_process(command);
+    if (!result.ok() && lacks_host_compiler(nvcc_))
+      throw Error(place, "nvcc finds no C++ compiler for the host, which a whole program needs",
+                  "install g++; `workbench run` checks a kernel without one");
     if (!result.ok())
       throw Error(place,
                   fmt::format("nvcc {}: {}", result.ending(), excerpt(result.err + result.out)),

@@ -130,6 +130,11 @@ TEST(Cuda, WithNoHostCompilerAFileGoesThroughNvrtc) {
   const Source file = cuda_file("k.cu", "#define VALUE 1\n");
   EXPECT_EQ(stages_of(build_with("ptxas", file)), "nvrtc ptxas");
   EXPECT_TRUE(build_with("nvcc", file).could_not_run);
+  const std::string driver = "#include <cuda.h>\n", empty = "__global__ void k() {}\n";
+  EXPECT_EQ(build_with("ptxas", source_file("d.cu", driver + empty)).error, "");
+  for (const std::string& start : {empty, driver + empty})
+    EXPECT_TRUE(build_with("ptxas", source_file("h.cu", start + "void f() { k<<<1, 1>>>(); }"))
+                    .could_not_run);
 }
 
 TEST(Cuda, NvrtcTakesTheUsualHostHeaders) {
