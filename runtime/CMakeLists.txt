@@ -3,13 +3,14 @@ include(generate.cmake)
 find_package(Threads REQUIRED)
 
 get_filename_component(repository ${CMAKE_CURRENT_SOURCE_DIR} DIRECTORY)
-set(wheels ${repository}/.tools/headers)
-find_path(CUDA_13_INCLUDE cuda_runtime_api.h NO_DEFAULT_PATH PATH_SUFFIXES include
-          PATHS ${wheels}/13/nvidia/cu13 ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda)
-find_path(CUDA_12_INCLUDE cuda_runtime_api.h NO_DEFAULT_PATH
-          PATHS ${wheels}/12/nvidia/cuda_runtime/include)
-find_path(CUDA_12_CRT_INCLUDE crt/host_defines.h NO_DEFAULT_PATH
-          PATHS ${CUDA_12_INCLUDE} ${wheels}/12/nvidia/cuda_nvcc/include)
+# NVIDIA's wheels, where ./dev puts them, and where pip puts the requirements of a build.
+set(wheels ${repository}/.tools/headers/13 ${repository}/.tools/headers/12 ${CMAKE_PREFIX_PATH})
+find_path(CUDA_13_INCLUDE cuda_runtime_api.h NO_DEFAULT_PATH PATH_SUFFIXES nvidia/cu13/include include
+          PATHS ${wheels} ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda)
+find_path(CUDA_12_INCLUDE cuda_runtime_api.h NO_DEFAULT_PATH PATH_SUFFIXES nvidia/cuda_runtime/include
+          PATHS ${wheels})
+find_path(CUDA_12_CRT_INCLUDE crt/host_defines.h NO_DEFAULT_PATH PATH_SUFFIXES nvidia/cuda_nvcc/include
+          PATHS ${CUDA_12_INCLUDE} ${wheels})
 
 # add_runtime_library(target file_name source...): a small library to load into any process. It
 # exports its extern "C" functions and namespace workbench::runtime, and nothing else.

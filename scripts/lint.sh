@@ -34,14 +34,16 @@ format() {
 lint() {
   install_lint_tools
   install_build_packages
+  install_python
   # clang-tidy cannot read the headers that g++ precompiles.
   cmake -S . -B build/lint -G Ninja -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON --log-level=WARNING >/dev/null
   project_files '*.cpp' '*.hpp' '*.cu' | xargs -0 clang-format --dry-run --Werror
   project_files dev .ci/run '*.sh' | xargs -0 shellcheck --external-sources
   project_files '*.py' | xargs -0r .tools/lint/bin/ruff format --quiet --check
   project_files '*.py' | xargs -0r .tools/lint/bin/ruff check --quiet
-  project_files '*.py' ':!tests' |
-    PYTHONPATH=.tools/lint xargs -0r python3 -m mypy --strict --ignore-missing-imports
+  local mypy=(env PYTHONPATH=.tools/lint python3 -m mypy)
+  project_files '*.py' ':!tests' ':!python' | xargs -0r "${mypy[@]}" --strict --ignore-missing-imports
+  "${mypy[@]}" --strict --python-executable .tools/python/bin/python python
   project_files "${@:-*.cpp}" | { grep -z '\.cpp$' || true; } |
     xargs -0r -n1 -P "$(nproc)" bash -c 'tidy "$@"' tidy
   echo "lint: clean"

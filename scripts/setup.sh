@@ -42,15 +42,19 @@ has_cuda_file() {
   return 1
 }
 
+# pip_install_pinned FOLDER NAME...: at the versions that pyproject.toml gives.
+pip_install_pinned() {
+  local name pins=()
+  for name in "${@:2}"; do pins+=("$(grep -om1 "$name==[0-9.]*" pyproject.toml)"); done
+  pip_install "$1" --no-deps "${pins[@]}"
+}
+
 # The libraries in runtime/ are built against these, so that the compiler checks each signature.
 install_cuda_headers() {
   [[ -f .tools/headers/13/nvidia/cu13/include/cupti.h ]] ||
-    pip_install .tools/headers/13 --no-deps nvidia-cuda-runtime==13.0.96 nvidia-cuda-crt==13.0.88 \
-      nvidia-cuda-cupti==13.0.85
-  # CUDA 12 keeps crt/ in nvcc's wheel.
+    pip_install_pinned .tools/headers/13 nvidia-cuda-{runtime,crt,cupti}
   [[ -f .tools/headers/12/nvidia/cuda_nvcc/include/crt/host_defines.h ]] ||
-    pip_install .tools/headers/12 --no-deps nvidia-cuda-runtime-cu12==12.9.79 \
-      nvidia-cuda-nvcc-cu12==12.9.86
+    pip_install_pinned .tools/headers/12 nvidia-cuda-{runtime,nvcc}-cu12
 }
 
 install_build_packages() {
@@ -63,12 +67,11 @@ install_cuda_tools() {
   # The tests hold us to what cuobjdump and nvdisasm 13.2 print, whichever toolkit is installed.
   if [[ ! -x .tools/nvidia/cu13/bin/nvdisasm || ! -x .tools/nvidia/cu13/bin/cuobjdump ]] ||
     ! has_cuda_file bin/nvcc || ! has_cuda_file 'lib*/libnvrtc.so*'; then
-    wheels=(nvidia-cuda-nvdisasm==13.2.51 nvidia-cuda-cuobjdump==13.2.51)
+    wheels=(nvidia-cuda-{nvdisasm,cuobjdump})
     if ! has_cuda_file bin/nvcc || ! has_cuda_file 'lib*/libnvrtc.so*'; then
-      wheels+=(nvidia-cuda-nvcc==13.0.88 nvidia-nvvm==13.0.88 nvidia-cuda-crt==13.0.88
-        nvidia-cuda-nvrtc==13.0.88 nvidia-cuda-runtime==13.0.96 nvidia-cuda-cccl==13.0.85)
+      wheels+=(nvidia-nvvm nvidia-cuda-{nvcc,crt,nvrtc,runtime,cccl})
     fi
-    pip_install .tools --no-deps "${wheels[@]}"
+    pip_install_pinned .tools "${wheels[@]}"
   fi
 }
 
@@ -112,6 +115,8 @@ install_test_tools() {
 
 install_package_tools() {
   apt_install dpkg-dev
+  [[ -x .tools/package/bin/auditwheel ]] ||
+    pip_install .tools/package build==1.3.0 scikit-build-core==1.2.1 auditwheel==6.8.2 patchelf==0.17.2.4
   [[ -x .tools/glibc-2.28/bin/x86_64-conda-linux-gnu-g++ ]] && return
   if ! find_conda >/dev/null; then
     echo "dev: packages are built with conda-forge's g++; install micromamba, mamba or conda" >&2

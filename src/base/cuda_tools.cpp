@@ -26,14 +26,6 @@ void add_if_folder(Roots& roots, const fs::path& path) {
   if (fs::is_directory(path, ignored)) roots.push_back(path);
 }
 
-Roots chosen_roots() {
-  Roots roots;
-  add_if_folder(roots, own_program().parent_path().parent_path() / ".tools/nvidia/cu13");
-  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"})
-    if (const char* root = std::getenv(variable)) add_if_folder(roots, root);
-  return roots;
-}
-
 void add_matching(Roots& roots, const std::string& pattern) {
   glob_t found = {};
   if (glob(pattern.c_str(), 0, nullptr, &found) == 0)
@@ -41,17 +33,54 @@ void add_matching(Roots& roots, const std::string& pattern) {
   globfree(&found);
 }
 
+std::string as_pattern(const fs::path& folder) {
+  std::string pattern;
+  for (const char letter : folder.string()) {
+    if (std::string_view("*?[\\").find(letter) != std::string_view::npos) pattern += '\\';
+    pattern += letter;
+  }
+  return pattern;
+}
+
 void add_wheels(Roots& roots, const std::string& prefix) {
   add_matching(roots, prefix + "/lib/python3*/*-packages/nvidia/cu*");
+}
+
+fs::path own_prefix() { return own_program().parent_path().parent_path(); }
+
+// Where pip put the package that this binary came with, if it did. The second is for `--target`.
+const Roots& own_site_folders() {
+  static const Roots folders = [] {
+    Roots found;
+    for (const char* site : {"/lib*/python3*/*-packages", ""})
+      add_matching(found, as_pattern(own_prefix()) + site + "/kernel_workbench-*.dist-info");
+    for (fs::path& each : found) each = each.parent_path();
+    return found;
+  }();
+  return folders;
+}
+
+Roots chosen_roots() {
+  Roots roots;
+  add_if_folder(roots, own_prefix() / ".tools/nvidia/cu13");
+  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"})
+    if (const char* root = std::getenv(variable)) add_if_folder(roots, root);
+  // PyTorch brings NVRTC without ptxas. That was not chosen, and may not fit a toolkit's ptxas.
+  for (const fs::path& site : own_site_folders())
+    if (find_program((site / "nvidia/cu13/bin/ptxas").string()))
+      roots.push_back(site / "nvidia/cu13");
+  return roots;
 }
 
 Roots usual_roots() {
   Roots roots;
   add_if_folder(roots, "/usr/local/cuda");
+  for (const fs::path& site : own_site_folders())
+    add_matching(roots, as_pattern(site) + "/nvidia/cu*");
   for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"})
     if (const char* prefix = std::getenv(variable)) {
       add_if_folder(roots, prefix);
-      add_wheels(roots, prefix);
+      add_wheels(roots, as_pattern(prefix));
     }
   add_matching(roots, expand_home(own_tools_folder) / "*/nvidia/cu*");
   for (const char* prefix : {"~/.local", "~/.pyenv/versions/*"})
@@ -101,8 +130,18 @@ std::vector<fs::path> cuda_roots() {
 
 std::string how_to_get_cuda_tool(std::string_view name) {
   return fmt::format(
-      "install the CUDA toolkit, or run `pip install --target {0}/{1} nvidia-cuda-{1}`",
+      "if pip installed workbench, run `pip install 'kernel-workbench[cuda]'`. Otherwise install "
+      "the CUDA toolkit, or run `pip install --target {0}/{1} nvidia-cuda-{1}`",
       own_tools_folder, name == "ptxas" ? "nvcc" : name);
+}
+
+std::optional<fs::path> own_python() {
+  if (own_site_folders().empty()) return std::nullopt;
+  // As in python3.12, which a user's own packages are for.
+  const std::string name = own_site_folders().front().parent_path().filename();
+  if (!name.starts_with("python3")) return std::nullopt;
+  if (auto beside = find_program((own_prefix() / "bin" / name).string())) return beside;
+  return find_program(name);
 }
 
 std::string file_fingerprint(const fs::path& path) {

@@ -1,0 +1,2 @@
+def reference(y, x, factor, n):
+    return (factor * x).astype(y.dtype)
