@@ -1,47 +1,46 @@
 #pragma once
 
 #include "artifact/record.hpp"
+#include "base/counts.hpp"
 
 // What a kernel costs, as the emulator counts it. No count is a time.
 namespace workbench::artifact {
 
-// A request is one instruction of one warp. A sector is 32 aligned bytes of global memory. A
-// wavefront is one pass through the banks of shared memory. `excess` is the part of a count that
-// the same bytes would not need if they lay side by side.
-struct Counts {
-  u64 warp_instructions = 0;
-  u64 thread_instructions = 0;  // the lanes that were active in those
-  u64 global_load_requests = 0, global_load_sectors = 0, global_load_excess_sectors = 0;
-  u64 global_store_requests = 0, global_store_sectors = 0, global_store_excess_sectors = 0;
-  u64 shared_load_requests = 0, shared_load_wavefronts = 0, shared_load_excess_wavefronts = 0;
-  u64 shared_store_requests = 0, shared_store_wavefronts = 0, shared_store_excess_wavefronts = 0;
-  u64 global_atomic_sectors = 0, shared_atomic_wavefronts = 0;
-  u64 local_load_bytes = 0, local_store_bytes = 0;  // spills, and arrays on the stack
-  u64 bulk_copy_bytes = 0;
-  u64 flops = 0;
-
-  bool operator==(const Counts&) const = default;
-};
-
+// Where the code has no lines, `source` has only a text: that of an instruction, or none for all
+// those that touch no memory.
 struct LineCosts {
   SourceLine source;
-  Counts counts;
+  WorkCounts counts;
 };
 
-// The warps that one multiprocessor can hold at once.
-struct Occupancy {
-  u32 blocks = 0, warps = 0, max_warps = 0;
-  std::string limited_by;  // "registers", "shared memory", "warps" or "blocks"
+// Counts over the time that a GPU took.
+struct Rates {
+  double gb_per_s = 0, gflop_per_s = 0;
+  double copy_gb_per_s = 0;         // of a plain copy that moves as many bytes; 0 if not measured
+  double peak_f32_gflop_per_s = 0;  // from the GPU's clock and multiprocessors
 };
 
 struct Costs {
-  Counts total;
+  std::string problem;  // a hash of sizes, arguments and seed: counts compare where it is equal
+  WorkCounts total;
   std::map<std::string, u64> pipes;  // warp instructions
   std::vector<LineCosts> lines;
-  std::optional<Occupancy> occupancy;
+  std::optional<Occupancy> occupancy;  // of the launch with the most instructions
   u64 blocks = 0, blocks_counted = 0;  // where the second is less, the counts are estimates
+  u64 distinct_bytes = 0;         // of global memory: those that it reads, plus those it writes
+  bool depends_on_order = false;  // warps wait or compete, so a GPU may count otherwise
+  std::optional<Rates> rates;
 
   bool is_sampled() const { return blocks_counted < blocks; }
 };
+
+// Null where there are none.
+inline const Costs* costs_of(const std::optional<Side>& side) {
+  return side ? side->costs.get() : nullptr;
+}
+
+Json to_json(const Rates& rates);
+Json to_json(const Costs& costs);
+std::shared_ptr<const Costs> costs_from_json(const Json& json);
 
 }  // namespace workbench::artifact

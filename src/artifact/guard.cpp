@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "artifact/costs.hpp"
 #include "artifact/diff.hpp"
 #include "base/text.hpp"
 
@@ -62,6 +63,29 @@ struct Judge {
       check(Kind::gap, old.deltas->sass_non_nop, now.deltas->sass_non_nop, allowed.instructions);
   }
 
+  void check_costs(const Record& old, const Record& now) {
+    const Costs *before = costs_of(old.candidate), *after = costs_of(now.candidate);
+    if (before == nullptr || is_failure(now.verdict)) return;
+    if (after == nullptr)
+      return add(Kind::skipped, now.kernel, "its costs are missing; run it with --explain");
+    if (before->problem != after->problem || old.arch != now.arch)
+      return other_problems.push_back(now.kernel);
+    // Other code gets another sample, which may be a little off.
+    constexpr double sample_percent = 5;
+    const bool is_estimate = before->is_sampled() || after->is_sampled();
+    const double allowed =
+        std::max(result.tolerance.cost_percent, is_estimate ? sample_percent : 0);
+    for (const CountField& field : count_fields) {
+      const auto from = static_cast<s64>(before->total.*field.member);
+      const auto to = static_cast<s64>(after->total.*field.member);
+      if (field.is_cost &&
+          100 * static_cast<double>(to - from) > allowed * static_cast<double>(from))
+        add(Kind::cost, now.kernel,
+            fmt::format("{} {} → {}{}", field.name, from, to, is_estimate ? ", estimated" : ""),
+            from, to);
+    }
+  }
+
   void check_time(const Record& old, const Record& now) {
     const TimeChange change = time_change(baseline, old, latest, now);
     if (change.percent <= result.tolerance.time_percent) return;
@@ -77,6 +101,7 @@ struct Judge {
     check_verdict(old != nullptr ? &old->record : nullptr, record);
     if (old != nullptr) {
       check_counts(*old, now);
+      check_costs(old->record, record);
       check_time(old->record, record);
       if (lost_its_check(old->record, record)) ++self_checked;
     }
@@ -111,6 +136,11 @@ struct Judge {
       caveats.push_back(fmt::format("{} read over {}% slower, but within the noise between runs",
                                     count_of(doubtful_times, "kernel"),
                                     result.tolerance.time_percent));
+    if (!other_problems.empty())
+      caveats.push_back(fmt::format(
+          "costs were not compared for {}, as the call or the architecture has changed; give the "
+          "call, or renew the baseline",
+          join(other_problems, ", ")));
     if (self_checked > 0)
       caveats.push_back(fmt::format("{} passed only by comparison with the same code",
                                     count_of(self_checked, "kernel")));
@@ -119,6 +149,7 @@ struct Judge {
   const Artifact &baseline, &latest;
   GuardResult& result;
   u64 doubtful_times = 0, self_checked = 0;
+  std::vector<std::string> other_problems;
 };
 
 GuardResult::Outcome outcome_of(const GuardResult& result) {
@@ -132,8 +163,8 @@ GuardResult::Outcome outcome_of(const GuardResult& result) {
 }  // namespace
 
 std::string_view name_of(Regression::Kind kind) {
-  constexpr std::array names = {"build_failure", "failure",      "vanished", "skipped",
-                                "registers",     "instructions", "gap",      "time"};
+  constexpr std::array names = {"build_failure", "failure", "vanished", "skipped", "registers",
+                                "instructions",  "gap",     "cost",     "time"};
   return names.at(static_cast<std::size_t>(kind));
 }
 

@@ -9,16 +9,27 @@ struct Tolerance {
   s64 instructions = 0;
   s64 registers = 0;
   double time_percent = 5;
+  double cost_percent = 0;
 };
 
 struct Regression {
   // Worst first. `gap` is growth in instructions relative to the run's own baseline toolchain.
-  enum class Kind { build_failure, failure, vanished, skipped, registers, instructions, gap, time };
+  enum class Kind {
+    build_failure,
+    failure,
+    vanished,
+    skipped,
+    registers,
+    instructions,
+    gap,
+    cost,
+    time
+  };
 
   Kind kind;
   std::string kernel;
   std::string detail;
-  s64 from = 0, to = 0;  // for the three kinds that are counts
+  s64 from = 0, to = 0;  // for the kinds that are counts
 };
 
 std::string_view name_of(Regression::Kind kind);

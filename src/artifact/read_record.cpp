@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "artifact/compat/repeat_times.hpp"
+#include "artifact/costs.hpp"
 #include "artifact/finding_json.hpp"
 
 namespace workbench::artifact {
@@ -45,7 +46,8 @@ std::optional<Side> side_from_json(const Json& json, bool with_time) {
               .cubin_hash = json["cubin_hash"].string(),
               .code_hash = json["code_hash"].string(),
               .borrowed = json["borrowed"].string(),
-              .timing = with_time ? timing_from_json(json) : std::nullopt};
+              .timing = with_time ? timing_from_json(json) : std::nullopt,
+              .costs = costs_from_json(json["costs"])};
 }
 
 std::optional<Deltas> deltas_from_json(const Json& json) {

@@ -5,6 +5,7 @@
 
 #include "artifact/causes.hpp"
 #include "artifact/compat/repeat_times.hpp"
+#include "artifact/costs.hpp"
 #include "artifact/finding_json.hpp"
 #include "base/version.hpp"
 
@@ -52,6 +53,7 @@ Json side_json(const std::optional<Side>& side, bool with_time) {
   set_text(json, "code_hash", side->code_hash);
   set_text(json, "borrowed", side->borrowed);
   if (timed) json.set("timing", timing_json(*side->timing));
+  if (side->costs) json.set("costs", to_json(*side->costs));
   return json;
 }
 

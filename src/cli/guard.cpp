@@ -18,13 +18,16 @@ int guard_command(CommandLine& line) {
               "Registers that a kernel may gain. Default: 0");
   line.option("--time-tolerance", "PERCENT", tolerance.time_percent,
               "How much slower a kernel may get. Default: 5");
+  line.option("--cost-tolerance", "PERCENT", tolerance.cost_percent,
+              "How much each count of --explain may grow. Default: 0");
   line.option("--markdown", "FILE", markdown, "Write a summary for a pull request");
   line.option("--junit", "FILE", junit, "Write JUnit XML");
   add_selection(line, selection);
   add_filters(line, selection.filter);
   line.examples("Exits 0 with no regression, 1 with one, and 2 if it could compare nothing.");
   const Format format = line.parse();
-  if (tolerance.instructions < 0 || tolerance.registers < 0 || tolerance.time_percent < 0)
+  if (tolerance.instructions < 0 || tolerance.registers < 0 || tolerance.time_percent < 0 ||
+      tolerance.cost_percent < 0)
     line.fail("a tolerance cannot be negative");
 
   const artifact::Artifact baseline = artifact::read_artifact(baseline_file);

@@ -112,10 +112,12 @@ int run_command(CommandLine& line) {
   TraceFlags trace;
   ShardFlags shards;
   std::string save_folder, code_folder;
+  bool explain = false;
   kernel.declare(line);
   flags.declare(line);
   baseline.declare(line, kernel.call.given.baseline_arguments);
   trace.declare(line);
+  line.flag("--explain", explain, "Count what each side costs, in total and by source line");
   line.option("--save", "DIR", save_folder,
               "Write each output as candidate.I.npy and baseline.I.npy");
   line.option("--save-code", "DIR", code_folder,
@@ -125,6 +127,7 @@ int run_command(CommandLine& line) {
       "Examples:\n"
       "  workbench run --suite all --compare 'ptxas -O0'\n"
       "  workbench run new.cu --baseline old.cu --mode bench\n"
+      "  workbench run new.cu --baseline old.cu --explain\n"
       "  workbench run new.cu --call calls/0007_softmax.toml --mode bench\n"
       "  workbench run new.cu --baseline old.cu --arg n=1000 --arg tmp=scratch\n"
       "  workbench run k.ptx --compare 'ptxas -O0' --grid 4 --block 256 \\\n"
@@ -136,8 +139,10 @@ int run_command(CommandLine& line) {
       (trace.wanted || trace.thread || fs::is_directory(baseline.path, ignored)))
     line.fail("a trace, or a comparison of two captures, cannot be split into shards");
 
-  if (std::error_code ignored; fs::is_directory(baseline.path, ignored))
+  if (std::error_code ignored; fs::is_directory(baseline.path, ignored)) {
+    if (explain) line.fail("--explain takes one capture at a time; leave out --baseline");
     return run_two_captures(line, kernel, flags, baseline.path, format);
+  }
   auto manifests = kernel.manifests(line);
   const bool takes_default = kernel.paths.empty() && flags.toolchain.empty();
   suite::Settings settings =
@@ -147,6 +152,9 @@ int run_command(CommandLine& line) {
     return shard && !folder.empty() ? folder / fmt::format("shard-{}", shard->index) : folder;
   };
   settings.finds_wrong_line = true;
+  settings.explain = explain;
+  if (explain && !settings.runs())
+    line.fail("--explain counts what runs, and --mode static runs nothing");
   settings.shard = shard.value_or(Shard{});
   settings.save_folder = own_part(save_folder);
   settings.code_folder = own_part(code_folder);

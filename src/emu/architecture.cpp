@@ -64,10 +64,10 @@ constexpr DriverConstants blackwell{.block_shape = 0x360,
 constexpr u32 kib = 1024;
 
 constexpr Architecture architectures[] = {
-    {80, ampere, 63, 164 * kib, 108},     {86, ampere, 63, 100 * kib, 84},
-    {89, ampere, 63, 100 * kib, 142},     {90, hopper, 63, 228 * kib, 132},
-    {100, blackwell, 80, 228 * kib, 148}, {103, blackwell, 80, 228 * kib, 160},
-    {120, blackwell, 80, 100 * kib, 188}, {121, blackwell, 80, 100 * kib, 48},
+    {80, ampere, 63, 164 * kib, 108, 64, 32},     {86, ampere, 63, 100 * kib, 84, 48, 16},
+    {89, ampere, 63, 100 * kib, 142, 48, 24},     {90, hopper, 63, 228 * kib, 132, 64, 32},
+    {100, blackwell, 80, 228 * kib, 148, 64, 32}, {103, blackwell, 80, 228 * kib, 160, 64, 32},
+    {120, blackwell, 80, 100 * kib, 188, 48, 24}, {121, blackwell, 80, 100 * kib, 48, 48, 24},
 };
 
 }  // namespace

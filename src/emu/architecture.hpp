@@ -30,8 +30,9 @@ struct Architecture {
   int sm;
   const DriverConstants& at;
   u32 uniform_registers;
-  u32 max_shared_bytes;  // for one block, reserved bytes included
-  u32 multiprocessors;   // of its largest chip
+  u32 max_shared_bytes;       // for one block, reserved bytes included
+  u32 multiprocessors;        // of its largest chip
+  u32 max_warps, max_blocks;  // on one of them
 
   bool has_clusters() const { return at.has_clusters != DriverConstants::absent; }
   // With clusters, the reserved shared memory moved from the end to the start.

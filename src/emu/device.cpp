@@ -62,7 +62,11 @@ class Emulator final : public device::HostDevice {
       for (const device::Launch& launch : launches) {
         const LoadedKernel& kernel = kernels_.at(static_cast<u32>(launch.kernel));
         check_launch(kernel, launch);
-        run_launch(kernel, launch, memory_, options_, deadline_s, remarks);
+        // A later launch needs all that this one writes.
+        if (options_.meter != nullptr)
+          meter_launch(kernel, launch, memory_, options_, deadline_s, &launch == &launches.back());
+        else
+          run_launch(kernel, launch, memory_, options_, deadline_s, remarks);
       }
     });
   }

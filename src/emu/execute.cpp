@@ -2,6 +2,7 @@
 
 #include "emu/cluster.hpp"
 #include "emu/instructions/async_copies.hpp"
+#include "emu/meter.hpp"
 #include "emu/ops/simd.hpp"
 #include "emu/paths.hpp"
 #include "emu/trace.hpp"
@@ -101,6 +102,10 @@ void perform_checked(const Step& step, const Facts& facts, Warp& warp) {
     finish_groups(warp, barrier, 0);
 }
 
+LaneMask passing_guard(const Warp& warp, const Facts& facts) {
+  return warp.active & (warp.predicates[facts.guard] ^ (facts.guard_inverted ? all_lanes : 0));
+}
+
 void run_step(Warp& warp) {
   const Step& step = warp.program.steps[warp.next];
   const Facts& facts = warp.program.facts[warp.next];
@@ -108,8 +113,7 @@ void run_step(Warp& warp) {
   const Slot guard = slots::predicates + facts.guard;
   const LaneMask doubtful =
       (warp.unwritten.lanes(guard) & warp.active) != 0 ? doubt_guard(step, facts, warp) : 0;
-  const LaneMask passing = warp.predicates[facts.guard] ^ (facts.guard_inverted ? all_lanes : 0);
-  warp.executing = warp.active & passing & ~doubtful;
+  warp.executing = passing_guard(warp, facts) & ~doubtful;
   if (!warp.program.scoreboard_proven) warp.scoreboard.issue(step, warp);
   if (facts.awaits_copies) await_copies(facts, warp);
   if (doubtful != 0) spoil_results(step, warp, doubtful, guard);
@@ -145,6 +149,15 @@ void run_path(Warp& warp) {
   warp.cluster.worker.executed += steps;
 }
 
+void run_metered_path(Warp& warp) {
+  Meter& meter = *warp.grid.options.meter;
+  for (; warp.active != 0; ++warp.cluster.worker.executed) {
+    meter.count(warp.program.steps[warp.next], warp,
+                passing_guard(warp, warp.program.facts[warp.next]));
+    run_step(warp);
+  }
+}
+
 void run_traced_path(Warp& warp) {
   const Trace& trace = *warp.grid.options.trace;
   const unsigned lane = trace.thread % warp.grid.block_shape.count() % warp_size;
@@ -178,9 +191,11 @@ bool is_traced(const Warp& warp) {
 bool run_warp(Warp& warp) {
   static const auto run_untraced_path = vectorised<run_path<false>>();
   static const auto run_watched_path = vectorised<run_path<true>>();
-  const auto run = warp.grid.watch != nullptr ? run_watched_path
-                   : is_traced(warp)          ? run_traced_path
-                                              : run_untraced_path;
+  static const auto run_counted_path = vectorised<run_metered_path>();
+  const auto run = warp.grid.watch != nullptr           ? run_watched_path
+                   : warp.grid.options.meter != nullptr ? run_counted_path
+                   : is_traced(warp)                    ? run_traced_path
+                                                        : run_untraced_path;
   bool moved = false;
   warp.patience = branches_in_turn;
   while (warp.active != 0 || (warp.patience > 0 && resume_path(warp))) {

@@ -5,6 +5,8 @@
 #include <exception>
 #include <memory>
 #include <mutex>
+#include <numbers>
+#include <numeric>
 
 #include "base/clock.hpp"
 #include "base/interrupt.hpp"
@@ -193,6 +195,28 @@ u64 run_grid(const Grid& grid, double deadline_s) {
     watchdog.check(*oldest);
   });
   return worker.executed;
+}
+
+// Steps of the golden ratio spread any number of samples evenly, and meet no period of the grid.
+u64 run_sample(const Grid& grid, u64 budget, double deadline_s) {
+  if (grid.program.blocks_in_order) {
+    run_grid(grid, deadline_s);
+    return grid.shape.count();
+  }
+  const u64 count = grid.cluster_count();
+  auto stride = static_cast<u64>(static_cast<double>(count) / std::numbers::phi);
+  while (std::gcd(stride, count) != 1) ++stride;
+  Worker worker;
+  Watchdog watchdog(deadline_s);
+  Cluster cluster(grid, worker);
+  u64 done = 0;
+  // The first and the last block are often unlike the rest, and must not stand for many.
+  for (u64 index = count / 2; done < count && worker.executed < budget; ++done) {
+    worker.releases.clear();
+    for (cluster.start(index); !cluster.finished(); watchdog.check(cluster)) run_turn(cluster);
+    index = (index + stride) % count;
+  }
+  return done * grid.cluster_shape.count();
 }
 
 }  // namespace workbench::emu

@@ -7,6 +7,8 @@
 #include "emu/allotment.hpp"
 #include "emu/device_names.hpp"
 #include "emu/grid.hpp"
+#include "emu/meter.hpp"
+#include "emu/occupancy.hpp"
 #include "sass/hazards.hpp"
 
 namespace workbench::emu {
@@ -84,9 +86,7 @@ std::optional<Excess> find_excess(const LoadedKernel& kernel, const device::Laun
                          architecture.sm, architecture.max_shared_bytes)}};
   if (auto fault = fault_of_cluster(module, launch)) return {{Limit::cluster, std::move(*fault)}};
   if (module.is_of_program ? !launch.is_cooperative : !module.syncs_grid) return std::nullopt;
-  const u64 resident =
-      architecture.multiprocessors * std::min<u64>({32, 2048 / threads, register_file / registers,
-                                                    architecture.max_shared_bytes / shared});
+  const u64 resident = u64{architecture.multiprocessors} * occupancy_of(module, launch).blocks;
   if (grid.count() <= resident) return std::nullopt;
   return {{Limit::residency,
            fmt::format("grid.sync() needs all {} blocks at once, and the largest sm_{} holds {}",
@@ -108,6 +108,18 @@ void run_launch(const LoadedKernel& kernel, const device::Launch& launch, Global
   const u64 executed = run_grid(grid, deadline_s);
   if (remarks != nullptr && shadow.is_full()) remarks->search = device::Remarks::Search::partial;
   if (options.on_launch) options.on_launch(executed);
+}
+
+void meter_launch(const LoadedKernel& kernel, const device::Launch& launch, GlobalMemory& memory,
+                  const Options& options, double deadline_s, bool may_sample) {
+  // Whether it is right is for other runs to say.
+  device::Remarks ignored{.goes_on = true};
+  Remarker remarker(ignored);
+  const Grid grid(kernel.module, kernel.program, launch, memory, options, {.remarker = &remarker});
+  Meter& meter = *options.meter;
+  meter.start(grid);
+  const u64 blocks = run_sample(grid, may_sample ? meter.budget() : ~u64{0}, deadline_s);
+  meter.finish(grid, occupancy_of(kernel.module, launch), blocks);
 }
 
 std::optional<device::Buffer> locate_variable(const Variables& variables,

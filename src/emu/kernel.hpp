@@ -24,6 +24,9 @@ void check_launch(const LoadedKernel& kernel, const device::Launch& launch);
 // For a launch that fits. With `remarks`, every check is on.
 void run_launch(const LoadedKernel& kernel, const device::Launch& launch, GlobalMemory& memory,
                 const Options& options, double deadline_s, device::Remarks* remarks);
+// The same for `options.meter`. With `may_sample`, blocks of a large grid are left out.
+void meter_launch(const LoadedKernel& kernel, const device::Launch& launch, GlobalMemory& memory,
+                  const Options& options, double deadline_s, bool may_sample);
 
 enum class Limit { shape, threads, registers, shared_memory, cluster, residency };
 struct Excess {

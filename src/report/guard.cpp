@@ -26,7 +26,7 @@ constexpr std::string_view nothing_compared =
 std::string_view label_of(Kind kind) {
   constexpr std::array labels = {"new build failure", "new failure",    "vanished",
                                  "now skipped",       "more registers", "more instructions",
-                                 "wider gap",         "slower"};
+                                 "wider gap",         "higher cost",    "slower"};
   return labels.at(static_cast<std::size_t>(kind));
 }
 

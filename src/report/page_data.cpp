@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "report/costs_text.hpp"
 #include "report/finding_text.hpp"
 #include "report/replay_text.hpp"
 
@@ -22,6 +23,41 @@ std::string number(double value) {
 }
 
 std::string word(std::string_view text) { return Json(text).dump_line(); }
+
+Json table_json(const Table& table) {
+  Json columns = Json::array(), rows = Json::array();
+  for (const report::Column& column : table.columns)
+    columns.push(
+        Json::object({{"title", column.title}, {"isNumber", column.align == Align::right}}));
+  for (const std::vector<Cell>& row : table.rows) {
+    Json cells = Json::array();
+    for (const Cell& cell : row) cells.push(cell.text);
+    rows.push(std::move(cells));
+  }
+  return Json::object({{"columns", columns}, {"rows", rows}});
+}
+
+Json costs_json(const Record& record, std::size_t run) {
+  constexpr std::size_t most_lines = 400;
+  const CostsText text = describe_costs(record, most_lines);
+  Json costliest = Json::array(), sides = Json::array();
+  for (const auto& [place, why] : text.costliest) costliest.push(std::vector{place, why});
+  for (const auto& [name, costs] : {std::pair("candidate", costs_of(record.candidate)),
+                                    std::pair("baseline", costs_of(record.baseline))})
+    if (costs != nullptr)
+      sides.push(Json::object({{"name", name},
+                               {"flops", costs->total.flops},
+                               {"bytes", costs->distinct_bytes},
+                               {"rates", costs->rates ? to_json(*costs->rates) : Json()}}));
+  return Json::object({{"run", run},
+                       {"arch", record.arch},
+                       {"totals", table_json(text.totals)},
+                       {"lines", table_json(text.lines)},
+                       {"shares", text.shares},
+                       {"caveats", text.caveats},
+                       {"costliest", costliest},
+                       {"sides", sides}});
+}
 
 }  // namespace
 
@@ -78,6 +114,7 @@ void PageData::add_record(const Record& record, std::optional<double> time_chang
   }
   if (time_change_percent) put("change", number(std::round(10 * *time_change_percent) / 10));
 
+  if (costs_of(record.candidate) != nullptr) kernel.counted = {size(), record};
   kernel.display = record.display;
   kernel.extra = Json::object();
   for (const auto& [key, value] : record.extra.members())
@@ -126,9 +163,12 @@ std::string PageData::json_text() const {
       columns.push_back(fmt::format(R"("{}":{})", title, column.json_text()));
     Json reasons = Json::array();
     for (const auto& [run, text] : kernel.reasons) reasons.push(std::vector<Json>{run, text});
+    const Json costs =
+        kernel.counted ? costs_json(kernel.counted->second, kernel.counted->first) : Json();
     kernels.push_back(fmt::format(
-        R"({{"name":{},"display":{},"extra":{},"reasons":{},"columns":{{{}}}}})", word(name),
-        word(kernel.display), kernel.extra.dump_line(), reasons.dump_line(), join(columns, ",")));
+        R"({{"name":{},"display":{},"extra":{},"reasons":{},"costs":{},"columns":{{{}}}}})",
+        word(name), word(kernel.display), kernel.extra.dump_line(), reasons.dump_line(),
+        costs.dump_line(), join(columns, ",")));
   }
   return fmt::format(R"({{"setups":{},"runs":{},"kernels":[{}]}})", Json(setups_).dump_line(),
                      Json(runs_).dump_line(), join(kernels, ",\n"));

@@ -35,7 +35,8 @@ class PageData {
     std::string display;
     Json extra;
     std::map<std::string_view, Column> columns;
-    std::deque<std::pair<std::size_t, std::string>> reasons;  // each from that run on
+    std::deque<std::pair<std::size_t, std::string>> reasons;          // each from that run on
+    std::optional<std::pair<std::size_t, artifact::Record>> counted;  // its latest run with costs
   };
 
   void add_record(const artifact::Record& record, std::optional<double> time_change_percent);

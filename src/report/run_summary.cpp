@@ -10,6 +10,7 @@
 #include "base/terminal.hpp"
 #include "base/text.hpp"
 #include "base/unicode.hpp"
+#include "report/costs_text.hpp"
 #include "report/finding_text.hpp"
 #include "report/replay_text.hpp"
 
@@ -255,6 +256,7 @@ void print_run(const Run& run) {
     print_card(run.records[0], run);
   else
     print_suite(run);
+  for (const Record& record : run.records) print_costs(record, run.records.size() > 1);
   print_totals(run);
   if (std::ranges::any_of(run.records, [](const Record& record) {
         return record.inferred && record.finding &&

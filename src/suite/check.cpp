@@ -9,10 +9,12 @@
 #include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "suite/captured.hpp"
+#include "suite/costs.hpp"
 #include "suite/speed.hpp"
 #include "variants/probes.hpp"
 #include "verify/survey.hpp"
 #include "workload/flags.hpp"
+#include "workload/inputs.hpp"
 #include "workload/npy.hpp"
 
 namespace workbench::suite {
@@ -97,8 +99,15 @@ class JobCheck {
     const CaseResult& shown = results_[conclusion.shown];
     if (is_failure(conclusion.decision.verdict))
       explain(conclusion.decision, shown.which, comparisons == 1);
-    record(conclusion, is_timed ? plan_.for_timing->which : shown.which);
+    const bool counts = settings_.explain && can_be_counted(conclusion);
+    // The call that is recorded is the one that times and costs are of.
+    const bool takes_largest =
+        is_timed || (counts && plan_.for_timing && conclusion.decision.verdict == Verdict::pass);
+    const Case& measured = takes_largest ? plan_.for_timing->which : shown.which;
+    record(conclusion, measured);
     if (is_timed) add_times(comparisons);
+    if (counts && !is_failure(job_.record.verdict))
+      add_costs(job_, measured, inputs_of(measured), devices_, settings_);
     if (settings_.trace) trace_candidate(job_, shown.which, settings_);
     if (!settings_.save_folder.empty())
       save_outputs(shown, comparisons > 1
@@ -228,6 +237,16 @@ class JobCheck {
                                         (!job_.baseline || !job_.record.inferred));
   }
 
+  // A grid that is too large for the emulator to check can still be sampled.
+  bool can_be_counted(const verify::Conclusion& conclusion) const {
+    return can_be_timed(conclusion) ||
+           (conclusion.decision.verdict == Verdict::skipped && !job_.record.inferred);
+  }
+
+  workload::Inputs inputs_of(const Case& which) const {
+    return which.is_captured ? captured_inputs_ : initial_contents(which);
+  }
+
   void explain(verify::Decision& decision, const Case& which, bool is_only_kernel) {
     const workload::Data data = make_data(*job_.manifest, which, settings_.timeout_s);
     const verify::Sides sides = sides_of(job_, which);
@@ -314,9 +333,7 @@ class JobCheck {
       return;
     }
     const Case& which = plan_.for_timing->which;
-    const workload::Inputs inputs =
-        which.is_captured ? captured_inputs_
-                          : make_data(*job_.manifest, which, settings_.timeout_s).inputs;
+    const workload::Inputs inputs = inputs_of(which);
     const Devices::Lease lease = devices_.lease(job_.arch);
     measure_speed(*lease.device, which, inputs, sides_of(job_, which), settings_, comparisons,
                   record);

@@ -86,12 +86,15 @@ std::optional<verify::Program> Compilation::program(const std::string& entry,
   return std::nullopt;
 }
 
-void Compilation::locate(artifact::Finding& finding, const verify::Program& program) const {
+toolchain::LineTable Compilation::lines_of(const verify::Program& program) const {
   toolchain::Source named = *source;
   named.entry = program.module == module ? wanted : std::string(program.kernel->name);
-  const toolchain::LineTable lines =
-      find_lines(*toolchain, named, arch, program.module->build, program.kernel->name, timeout_s,
-                 program.module->lined);
+  return find_lines(*toolchain, named, arch, program.module->build, program.kernel->name, timeout_s,
+                    program.module->lined);
+}
+
+void Compilation::locate(artifact::Finding& finding, const verify::Program& program) const {
+  const toolchain::LineTable lines = lines_of(program);
   for (auto* site : {&finding.site, &finding.other})
     if (*site) (*site)->source = to_source_line(lines.at((*site)->offset));
   if (!finding.site || finding.site->source.file.empty())

@@ -33,6 +33,7 @@ struct Compilation {
   // Sets `error` where there is no such program.
   std::optional<verify::Program> program(const std::string& entry, std::string& error) const;
 
+  toolchain::LineTable lines_of(const verify::Program& program) const;
   // Gives a finding in that program its source lines.
   void locate(artifact::Finding& finding, const verify::Program& program) const;
   void locate_build_error(artifact::Finding& finding, const verify::Module& failed) const;

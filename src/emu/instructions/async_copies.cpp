@@ -36,13 +36,11 @@ void start_copy(const Step& step, Warp& warp) {
   const Registers registers = warp.registers();
   const LaneMask reading = predicate_source(step.op, registers, 0);
   const u16 stream = warp.cluster.stream(warp.copy_stream);
+  const Row to = destinations_of_copy(step, warp);
   for (const unsigned lane : SetBits(warp.executing)) {
-    const u32 to = source(step.op, registers, shared_base)[lane] +
-                   source(step.op, registers, shared_uniform)[lane] +
-                   source(step.op, registers, shared_offset)[lane];
     const Accessor who{step, warp, lane, Scope::none, stream};
     const Stored data = has_lane(reading, lane) ? fetch({step, warp, lane}, mode) : Stored{};
-    write_to(who, locate(who, Space::shared, to, mode.size, "write"), mode.size, data);
+    write_to(who, locate(who, Space::shared, to[lane], mode.size, "write"), mode.size, data);
   }
   // Its control word has it finish before the next instruction, and no barrier will say so.
   if (warp.program.facts[step.index].queue == sass::Queue::none)
@@ -80,6 +78,16 @@ void wait_for_barriers(const Step& step, Warp& warp) {
 }
 
 }  // namespace
+
+Row destinations_of_copy(const Step& step, Warp& warp) {
+  const Registers registers = warp.registers();
+  Row addresses;
+  for (unsigned lane = 0; lane < warp_size; ++lane)
+    addresses[lane] = source(step.op, registers, shared_base)[lane] +
+                      source(step.op, registers, shared_uniform)[lane] +
+                      source(step.op, registers, shared_offset)[lane];
+  return addresses;
+}
 
 void finish_groups(Warp& warp, unsigned barrier, u32 allowed) {
   std::vector<WorkGroup>& groups = warp.groups;

@@ -10,4 +10,7 @@ void finish_groups(Warp& warp, unsigned barrier, u32 allowed);
 // A step that ends a group of one of the warp's streams, which its barrier then counts.
 void commit_group(const Step& step, Warp& warp, u16& stream);
 
+// In shared memory, for each lane of an LDGSTS.
+Row destinations_of_copy(const Step& step, Warp& warp);
+
 }  // namespace workbench::emu

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "emu/cluster.hpp"
+#include "emu/meter.hpp"
 #include "emu/watch.hpp"
 #include "sass/widths.hpp"
 
@@ -23,9 +24,15 @@ void for_each_piece(const Accessor& who, Extent extent, u32 most, std::string_vi
   }
 }
 
+void count(const Accessor& who, Extent extent, bool writes) {
+  if (Meter* meter = who.warp.grid.options.meter; meter != nullptr && extent.space == Space::global)
+    meter->count_bulk_copy(who.step, who.warp, extent.address, extent.size, writes);
+}
+
 }  // namespace
 
 void fetch(const Accessor& who, Extent from, Parcel& parcel, u32 at) {
+  count(who, from, false);
   who.warp.cluster.worker.deferral.before_access(from.address);
   for_each_piece(who, from, from.size, "read", [&](Place place, u32 size, u32 done) {
     note(who, place, {.size = size});
@@ -44,6 +51,7 @@ void deliver(const Accessor& who, Extent to, const Parcel& parcel, u32 at,
     store_unwritten(who.step, who.warp, who.lane,
                     {.kind = Origin::Kind::shared_memory, .step = who.step.index});
   if (!reduction) who.warp.cluster.worker.deferral.before_access(to.address);
+  count(who, to, true);
   Accessor atomic = who;
   atomic.scope = Scope::device;
   for_each_piece(

@@ -129,6 +129,7 @@ function extraFields(extra) {
 function drawDetail() {
   const { kernel } = view;
   const target = byId("detail");
+  drawCosts();
   if (!kernel) return show(target);
   const heading = html("h3", { class: "name" }, html("b", {}, kernel.name));
   const width = show(target, heading).firstChild.clientWidth;

@@ -1,0 +1,172 @@
+#include "emu/meter.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "emu/grid.hpp"
+#include "emu/instructions/access.hpp"
+#include "emu/instructions/async_copies.hpp"
+#include "sass/pipes.hpp"
+
+namespace workbench::emu {
+namespace {
+
+void add(Transfers transfers, u64& requests, u64& count, u64& excess) {
+  ++requests;
+  count += transfers.count;
+  excess += transfers.count - std::min(transfers.least, transfers.count);
+}
+
+void count_shared(const Request& request, SharedUse use, bool writes, WorkCounts& to) {
+  const Transfers wavefronts = wavefronts_of(request, use);
+  if (use == SharedUse::atomic)
+    to.shared_atomic_wavefronts += wavefronts.count;
+  else if (writes)
+    add(wavefronts, to.shared_store_requests, to.shared_store_wavefronts,
+        to.shared_store_excess_wavefronts);
+  else
+    add(wavefronts, to.shared_load_requests, to.shared_load_wavefronts,
+        to.shared_load_excess_wavefronts);
+}
+
+// A failed compare-and-swap, or a wait for a barrier object, is tried again.
+bool may_repeat(const sass::Instruction& instruction) {
+  return instruction.has("CAS") || instruction.has("CAST") || instruction.has("PHASECHK");
+}
+
+}  // namespace
+
+void Meter::start(const Grid& grid) {
+  using enum Access;
+  static const std::map<std::string_view, Access> accesses = {
+      {"LD", load},     {"LDG", load},         {"LDS", load},          {"LDL", load},
+      {"ST", store},    {"STG", store},        {"STS", store},         {"STL", store},
+      {"ATOM", atomic}, {"ATOMG", atomic},     {"ATOMS", atomic},      {"RED", atomic},
+      {"REDG", atomic}, {"LDSM", matrix_load}, {"STSM", matrix_store}, {"LDGSTS", copy}};
+  const Program& program = grid.program;
+  footprints_.clear();
+  tallies_.assign(program.steps.size(), {});
+  for (std::size_t i = 0; i < program.listing.size(); ++i) {
+    const sass::Instruction& instruction = program.listing[i];
+    tallies_[i].flops = sass::flops_of(instruction);
+    const auto found = accesses.find(instruction.opcode);
+    if (found != accesses.end() && program.facts[i].failure.empty() && !instruction.has("ARRIVE"))
+      tallies_[i].access =
+          found->second == copy && instruction.has("BYPASS") ? direct_copy : found->second;
+  }
+}
+
+void Meter::count(const Step& step, Warp& warp, LaneMask executing) {
+  Tally& tally = tallies_[step.index];
+  ++tally.counts.warp_instructions;
+  tally.counts.thread_instructions += std::popcount(warp.active);
+  tally.counts.flops += u64{tally.flops} * std::popcount(executing);
+  if (tally.access != Access::none && executing != 0) count_access(step, warp, executing, tally);
+}
+
+void Meter::count_access(const Step& step, Warp& warp, LaneMask executing, Tally& tally) {
+  const AccessMode mode = access_mode(step);
+  const Access access = tally.access;
+  WorkCounts& counts = tally.counts;
+  Request request{.size = mode.size};
+  std::array<LaneMask, 3> in_space{};  // global, shared and local
+  for (const unsigned lane : SetBits(executing)) {
+    const u64 address = request.addresses[lane] = address_of({step, warp, lane});
+    const Space space = mode.space == Space::generic ? resolve_generic(address) : mode.space;
+    in_space.at(static_cast<u8>(space)) |= 1U << lane;
+  }
+  auto [global, shared, local] = in_space;
+  if (access == Access::matrix_load || access == Access::matrix_store) {
+    request.lanes = low_bits(8 * mode.words());
+    request.size = 16;
+    return count_shared(request, SharedUse::plain, access == Access::matrix_store, counts);
+  }
+  const bool is_copy = access == Access::copy || access == Access::direct_copy;
+  request.lanes = is_copy ? global & predicate_source(step.op, warp.registers(), 0) : global;
+  if (request.lanes != 0) count_global(step, warp, request, tally);
+  request.lanes = shared;
+  if (shared != 0)
+    count_shared(request,
+                 access == Access::atomic                                ? SharedUse::atomic
+                 : access == Access::load && mode.space == Space::shared ? SharedUse::load
+                                                                         : SharedUse::plain,
+                 access != Access::load, counts);
+  (access == Access::load ? counts.local_load_bytes : counts.local_store_bytes) +=
+      u64{mode.size} * std::popcount(local);
+}
+
+void Meter::count_global(const Step& step, Warp& warp, const Request& request, Tally& tally) {
+  const Access access = tally.access;
+  WorkCounts& counts = tally.counts;
+  const Transfers sectors = access == Access::direct_copy
+                                ? sectors_of_direct_copy(request, destinations_of_copy(step, warp))
+                                : sectors_of(request);
+  if (access == Access::atomic)
+    counts.global_atomic_sectors += sectors_of_atomic(request);
+  else if (access == Access::store)
+    add(sectors, counts.global_store_requests, counts.global_store_sectors,
+        counts.global_store_excess_sectors);
+  else
+    add(sectors, counts.global_load_requests, counts.global_load_sectors,
+        counts.global_load_excess_sectors);
+  u64 previous = 0;
+  for (const unsigned lane : SetBits(request.lanes)) {
+    const u64 sector = request.addresses[lane] / sector_bytes;
+    if (sector == std::exchange(previous, sector)) continue;
+    if (access != Access::store) touch(warp, request.addresses[lane], 1, false);
+    if (access == Access::store || access == Access::atomic)
+      touch(warp, request.addresses[lane], 1, true);
+  }
+}
+
+void Meter::count_bulk_copy(const Step& step, const Warp& warp, u64 address, u32 size,
+                            bool writes) {
+  tallies_[step.index].counts.bulk_copy_bytes += size;
+  touch(warp, address, size, writes);
+}
+
+// An access out of bounds is left for the instruction to report.
+void Meter::touch(const Warp& warp, u64 address, u32 size, bool writes) {
+  const GlobalMemory::Allocation* allocation = warp.grid.memory.candidate_for(address);
+  if (allocation == nullptr) return;
+  Footprint& footprint = footprints_[{allocation->address, writes}];
+  if (footprint.sectors.empty())
+    footprint.sectors.resize((allocation->size() + sector_bytes - 1) / sector_bytes);
+  const u64 offset = address - allocation->address;
+  for (u64 sector = offset / sector_bytes;
+       sector < footprint.sectors.size() && sector * sector_bytes < offset + size; ++sector) {
+    footprint.count += footprint.sectors[sector] ? 0 : 1;
+    footprint.sectors[sector] = true;
+  }
+}
+
+void Meter::finish(const Grid& grid, const Occupancy& occupancy, u64 blocks_counted) {
+  const Program& program = grid.program;
+  LaunchCosts launch{.occupancy = occupancy,
+                     .blocks = grid.shape.count(),
+                     .blocks_counted = blocks_counted,
+                     .depends_on_order = program.polls};
+  const double scale = static_cast<double>(launch.blocks) / static_cast<double>(blocks_counted);
+  const auto scaled = [&](u64 count) -> u64 {
+    return std::llround(static_cast<double>(count) * scale);
+  };
+  for (std::size_t i = 0; i < program.listing.size(); ++i) {
+    const sass::Instruction& instruction = program.listing[i];
+    WorkCounts counts = tallies_[i].counts;
+    if (counts.warp_instructions == 0) continue;
+    for (const CountField& field : count_fields)
+      counts.*field.member = scaled(counts.*field.member);
+    launch.instructions.push_back({instruction.offset, instruction.text,
+                                   sass::pipe_of(instruction, grid.module.architecture->sm),
+                                   counts});
+    launch.depends_on_order |= may_repeat(instruction);
+  }
+  // Blocks that were left out may touch the same sectors again, but no more than there are.
+  for (const auto& [key, footprint] : footprints_)
+    launch.distinct_bytes +=
+        sector_bytes * std::min<u64>(scaled(footprint.count), footprint.sectors.size());
+  launches_.push_back(std::move(launch));
+}
+
+}  // namespace workbench::emu
