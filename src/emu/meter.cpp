@@ -30,6 +30,18 @@ void count_shared(const Request& request, SharedUse use, bool writes, WorkCounts
         to.shared_load_excess_wavefronts);
 }
 
+// A jump through a table is issued once for each place that it leads to.
+u32 targets_of(const Step& step, Warp& warp, LaneMask lanes) {
+  u32 targets = 0;
+  for (; lanes != 0; ++targets)
+    lanes &= ~lanes_like_first(source(step.op, warp.registers(), 0), lanes);
+  return std::max(targets, 1U);
+}
+
+bool never_goes_on(const sass::Instruction& instruction) {
+  return instruction.text.starts_with("BRA ") || instruction.text.starts_with("EXIT");
+}
+
 // A failed compare-and-swap, or a wait for a barrier object, is tried again.
 bool may_repeat(const sass::Instruction& instruction) {
   return instruction.has("CAS") || instruction.has("CAST") || instruction.has("PHASECHK");
@@ -50,6 +62,7 @@ void Meter::start(const Grid& grid) {
   for (std::size_t i = 0; i < program.listing.size(); ++i) {
     const sass::Instruction& instruction = program.listing[i];
     tallies_[i].flops = sass::flops_of(instruction);
+    tallies_[i].jumps_by_register = instruction.opcode == "BRX";
     const auto found = accesses.find(instruction.opcode);
     if (found != accesses.end() && program.facts[i].failure.empty() && !instruction.has("ARRIVE"))
       tallies_[i].access =
@@ -59,7 +72,7 @@ void Meter::start(const Grid& grid) {
 
 void Meter::count(const Step& step, Warp& warp, LaneMask executing) {
   Tally& tally = tallies_[step.index];
-  ++tally.counts.warp_instructions;
+  tally.counts.warp_instructions += tally.jumps_by_register ? targets_of(step, warp, executing) : 1;
   tally.counts.thread_instructions += std::popcount(warp.active);
   tally.counts.flops += u64{tally.flops} * std::popcount(executing);
   if (tally.access != Access::none && executing != 0) count_access(step, warp, executing, tally);
@@ -141,12 +154,34 @@ void Meter::touch(const Warp& warp, u64 address, u32 size, bool writes) {
   }
 }
 
+// The hardware holds a warp at a wait for a barrier object, where the emulator has it try again and
+// again. So such a loop counts as passed once, and not at all where it only follows a first try.
+void Meter::forget_retries(const sass::Listing& listing) {
+  constexpr std::size_t longest_loop = 8;
+  for (std::size_t last = 1; last + 1 < listing.size(); ++last) {
+    const sass::Operand* target = sass::find_target(listing[last]);
+    if (listing[last].opcode != "BRA" || target == nullptr) continue;
+    const std::size_t first = target->value / sass::instruction_bytes;
+    if (first == 0 || first >= last || last - first >= longest_loop ||
+        std::ranges::none_of(std::span(listing).subspan(first, last - first),
+                             [](const sass::Instruction& one) { return one.has("TRYWAIT"); }))
+      continue;
+    if (last == first + 1 && never_goes_on(listing[first - 1]) && never_goes_on(listing[last + 1]))
+      tallies_[last + 1].counts = {};
+    const WorkCounts& after = tallies_[last + 1].counts;
+    for (std::size_t i = first; i <= last; ++i)
+      for (const auto member : {&WorkCounts::warp_instructions, &WorkCounts::thread_instructions})
+        tallies_[i].counts.*member = std::min(tallies_[i].counts.*member, after.*member);
+  }
+}
+
 void Meter::finish(const Grid& grid, const Occupancy& occupancy, u64 blocks_counted) {
   const Program& program = grid.program;
+  forget_retries(program.listing);
   LaunchCosts launch{.occupancy = occupancy,
                      .blocks = grid.shape.count(),
                      .blocks_counted = blocks_counted,
-                     .depends_on_order = program.polls};
+                     .depends_on_order = program.polls && program.yields};
   const double scale = static_cast<double>(launch.blocks) / static_cast<double>(blocks_counted);
   const auto scaled = [&](u64 count) -> u64 {
     return std::llround(static_cast<double>(count) * scale);

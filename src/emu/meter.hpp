@@ -6,6 +6,7 @@
 
 #include "base/counts.hpp"
 #include "emu/transfers.hpp"
+#include "sass/disassembly.hpp"
 
 namespace workbench::emu {
 
@@ -57,6 +58,7 @@ class Meter {
   };
   struct Tally {
     Access access = Access::none;
+    bool jumps_by_register = false;
     u32 flops = 0;
     WorkCounts counts;
   };
@@ -68,6 +70,7 @@ class Meter {
 
   void count_access(const Step& step, Warp& warp, LaneMask executing, Tally& tally);
   void count_global(const Step& step, Warp& warp, const Request& request, Tally& tally);
+  void forget_retries(const sass::Listing& listing);
   void touch(const Warp& warp, u64 address, u32 size, bool writes);
 
   u64 budget_;

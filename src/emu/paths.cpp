@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "emu/block.hpp"
+#include "emu/grid.hpp"
 
 namespace workbench::emu {
 namespace {
@@ -85,6 +86,10 @@ void abandon_convergence(Warp& warp) {
 
 bool is_ready(const Path& path) { return path.wait == Wait::nothing; }
 
+// Paths that merely stand at the same step are quicker to run as one. The hardware runs each by
+// itself, so that is how they are counted.
+bool joins_by_chance(const Warp& warp) { return warp.grid.options.meter == nullptr; }
+
 void spend_patience(Warp& warp, s32 cost) {
   warp.patience -= cost;
   if (warp.patience <= 0 && warp.active != 0) park(warp, {.lanes = warp.active, .next = warp.next});
@@ -95,7 +100,8 @@ void spend_patience(Warp& warp, s32 cost) {
 void park(Warp& warp, const Path& path) {
   warp.active &= ~path.lanes;
   for (Path& other : warp.paths) {
-    if (other.next == path.next && wait_together(other, path)) {
+    if (other.next == path.next && wait_together(other, path) &&
+        (!is_ready(path) || joins_by_chance(warp))) {
       other.lanes |= path.lanes;
       return;
     }
@@ -134,7 +140,8 @@ bool resume_path(Warp& warp) {
   const Path chosen = *ready;
   warp.next = chosen.next;
   std::erase_if(warp.paths, [&](const Path& path) {
-    const bool joins = path.next == chosen.next && wait_together(path, chosen);
+    const bool joins = path.next == chosen.next && wait_together(path, chosen) &&
+                       (path.lanes == chosen.lanes || joins_by_chance(warp));
     if (joins) warp.active |= path.lanes;
     return joins;
   });

@@ -14,7 +14,6 @@
 #include "variants/probes.hpp"
 #include "verify/survey.hpp"
 #include "workload/flags.hpp"
-#include "workload/inputs.hpp"
 #include "workload/npy.hpp"
 
 namespace workbench::suite {
@@ -244,7 +243,8 @@ class JobCheck {
   }
 
   workload::Inputs inputs_of(const Case& which) const {
-    return which.is_captured ? captured_inputs_ : initial_contents(which);
+    return which.is_captured ? captured_inputs_
+                             : make_data(*job_.manifest, which, settings_.timeout_s).inputs;
   }
 
   void explain(verify::Decision& decision, const Case& which, bool is_only_kernel) {
