@@ -154,8 +154,9 @@ void Meter::touch(const Warp& warp, u64 address, u32 size, bool writes) {
   }
 }
 
-// The hardware holds a warp at a wait for a barrier object, where the emulator has it try again and
-// again. So such a loop counts as passed once, and not at all where it only follows a first try.
+// The hardware holds a warp that waits for a barrier object or for registers, where the emulator
+// has it try again and again. So such a loop counts as passed once, or not at all after a first
+// try.
 void Meter::forget_retries(const sass::Listing& listing) {
   constexpr std::size_t longest_loop = 8;
   for (std::size_t last = 1; last + 1 < listing.size(); ++last) {
@@ -164,7 +165,9 @@ void Meter::forget_retries(const sass::Listing& listing) {
     const std::size_t first = target->value / sass::instruction_bytes;
     if (first == 0 || first >= last || last - first >= longest_loop ||
         std::ranges::none_of(std::span(listing).subspan(first, last - first),
-                             [](const sass::Instruction& one) { return one.has("TRYWAIT"); }))
+                             [](const sass::Instruction& one) {
+                               return one.has("TRYWAIT") || one.has("TRY_ALLOC");
+                             }))
       continue;
     if (last == first + 1 && never_goes_on(listing[first - 1]) && never_goes_on(listing[last + 1]))
       tallies_[last + 1].counts = {};

@@ -112,7 +112,7 @@ class Totals {
 };
 
 std::string place_text(const artifact::SourceLine& source) {
-  if (source.file.empty()) return source.text.empty() ? "the rest" : "";
+  if (source.file.empty()) return source.text.empty() ? "all other code" : "";
   return fmt::format("{}:{}", fs::path(source.file).filename().string(), source.line);
 }
 

@@ -1,0 +1,175 @@
+#include "support/support.hpp"
+
+namespace workbench::test {
+namespace {
+
+// Each warp stores a row of the tile, and then loads a column.
+constexpr std::string_view flip_source = R"(
+__global__ void flip(float* out, const float* in) {
+  __shared__ float tile[32][PITCH];
+  const int at = blockIdx.x * 1024 + threadIdx.y * 32 + threadIdx.x;
+  tile[threadIdx.y][threadIdx.x] = in[at];
+  __syncthreads();
+  out[at] = tile[threadIdx.x][threadIdx.y];
+}
+)";
+
+// Each thread copies element `stride * i`, after as many rounds of arithmetic as `rounds` says.
+constexpr std::string_view strided_ptx = R"(.version 8.0
+.target sm_80
+.address_size 64
+.visible .entry strided(.param .u64 out, .param .u64 in, .param .u32 rounds) {
+  .reg .pred p;
+  .reg .b32 r<4>;
+  .reg .f32 x;
+  .reg .b64 d<2>;
+  mov.u32 r0, %ctaid.x;
+  mov.u32 r1, %ntid.x;
+  mov.u32 r2, %tid.x;
+  mad.lo.u32 r0, r0, r1, r2;
+  ld.param.u64 d0, [out];
+  ld.param.u64 d1, [in];
+  ld.param.u32 r3, [rounds];
+  mad.wide.u32 d0, r0, 4, d0;
+  mad.wide.u32 d1, r0, STEP, d1;
+  ld.global.f32 x, [d1];
+AGAIN:
+  fma.rn.f32 x, x, 0f3f000000, 0f3f800000;
+  sub.u32 r3, r3, 1;
+  setp.ne.u32 p, r3, 0;
+  @p bra AGAIN;
+  st.global.f32 [d0], x;
+  ret;
+}
+)";
+
+Outcome explain(std::vector<std::string> words) {
+  words.insert(words.begin(), "run");
+  words.insert(words.end(), {"--explain", "--device", "emu"});
+  return run_workbench(words);
+}
+
+void write_flip(const std::string& name, int pitch) {
+  write_file(name, "#define PITCH " + std::to_string(pitch) + std::string(flip_source));
+}
+
+Outcome explain_flip(std::vector<std::string> words) {
+  words.insert(words.end(), {"--grid", "2", "--block", "32,32", "--arg", "out:f32[2048]", "--arg",
+                             "in:f32[2048]"});
+  return explain(words);
+}
+
+Json explain_strided(int step, int blocks = 4, int rounds = 1) {
+  std::string text(strided_ptx);
+  write_file("strided.ptx", text.replace(text.find("STEP"), 4, std::to_string(step)));
+  const std::string count = std::to_string(blocks * 128);
+  return explain({"strided.ptx", "--grid", std::to_string(blocks), "--block", "128", "--arg",
+                  "out:f32[" + count + "]", "--arg",
+                  "in:f32[" + std::to_string(blocks * 1024) + "]", "--arg",
+                  "u32=" + std::to_string(rounds), "--compare", "ptxas -O1", "--format", "json"})
+      .json();
+}
+
+TEST(Explain, NamesABankConflictWithItsLineAndFactor) {
+  write_flip("old.cu", 32);
+  write_flip("new.cu", 33);
+  const Json record = explain_flip({"new.cu", "--baseline", "old.cu", "--format", "json"}).json();
+  const Json ours = record["ours"]["costs"], theirs = record["ptxas"]["costs"];
+  EXPECT_EQ(ours["shared_load_wavefronts"].integer(), 64);
+  EXPECT_EQ(theirs["shared_load_wavefronts"].integer(), 64 * 32);
+  for (const Json& costs : {ours, theirs}) {
+    EXPECT_EQ(costs["shared_store_wavefronts"].integer(), 64);
+    EXPECT_EQ(costs["global_load_sectors"].integer(), 256);
+    EXPECT_EQ(costs["global_store_sectors"].integer(), 256);
+    EXPECT_EQ(costs["distinct_bytes"].integer(), 2 * 8192);
+    EXPECT_EQ(costs["occupancy"]["warps"].integer(), 64);
+    EXPECT_FALSE(costs["sampled"].boolean() || costs["depends_on_order"].boolean());
+    EXPECT_FALSE(costs.has("rates"));
+  }
+  EXPECT_EQ(theirs["costliest"][0]["kind"].string(), "bank_conflict");
+  EXPECT_EQ(theirs["costliest"][0]["line"].integer(), 7);
+
+  const std::string text = explain_flip({"new.cu", "--baseline", "old.cu"}).out;
+  EXPECT_CONTAINS(text, "64 (2048)");
+  EXPECT_CONTAINS(text, "baseline, old.cu:7  out[at] = tile[threadIdx.x][threadIdx.y];");
+  EXPECT_CONTAINS(text, "a 32-way bank conflict: 2048 wavefronts where 64 would do");
+  EXPECT_EQ(run_workbench({"report", "-o", "page.html"}).exit_code, 0);
+  EXPECT_CONTAINS(read_text("page.html"), "a 32-way bank conflict: 2048 wavefronts");
+}
+
+TEST(Explain, FindsTheConflictOfAKernelWithNoGivenCall) {
+  SKIP_WITHOUT_SHARED("cases/machine/bank_conflict.cu");
+  const Json record =
+      explain({shared_path("cases/machine/bank_conflict.cu"), "--format", "json"}).json();
+  const Json line = record["ours"]["costs"]["costliest"][0];
+  EXPECT_EQ(line["line"].integer(), 9);
+  EXPECT_CONTAINS(line["why"].string(), "a 32-way bank conflict:");
+}
+
+TEST(Explain, SaysWhatLimitsOccupancy) {
+  write_flip("wide.cu", 32);
+  const Json occupancy = explain_flip({"wide.cu", "--shared", "150000", "--format", "json"})
+                             .json()["ours"]["costs"]["occupancy"];
+  EXPECT_EQ(occupancy["warps"].integer(), 32);
+  EXPECT_EQ(occupancy["limited_by"].string(), "shared memory");
+}
+
+TEST(Explain, NamesAnUncoalescedLoad) {
+  const Json costs = explain_strided(32)["ours"]["costs"];
+  EXPECT_EQ(costs["global_load_sectors"].integer(), 512);
+  EXPECT_EQ(costs["flops"].integer(), 2 * 512);
+  EXPECT_EQ(costs["costliest"][0]["text"].string(), "ld.global.f32 x, [d1];");
+  EXPECT_CONTAINS(costs["costliest"][0]["why"].string(),
+                  "32 sectors of global memory in a request, where 4 would do");
+}
+
+TEST(Explain, CountsLocalMemory) {
+  const Json costs =
+      explain({"--kernel", "local_array", "--format", "json"}).json()["ours"]["costs"];
+  EXPECT_GT(costs["local_load_bytes"].integer(), 0);
+  EXPECT_EQ(costs["costliest"][0]["kind"].string(), "local_memory");
+}
+
+TEST(Explain, SamplesALargeGridAndSaysSo) {
+  const Json costs = explain_strided(4, 1000, 5000)["ours"]["costs"];
+  EXPECT_TRUE(costs["sampled"].boolean());
+  EXPECT_LT(costs["blocks_counted"].integer(), 1000);
+  EXPECT_EQ(costs["global_load_sectors"].integer(), 1000 * 16);
+  EXPECT_EQ(costs["flops"].integer(), s64{2} * 5000 * 128'000);
+}
+
+TEST(Explain, GatesAMerge) {
+  const auto judge = [](const Json& latest, std::vector<std::string> flags = {}) {
+    write_file("latest.json", latest.dump());
+    flags.insert(flags.begin(), {"guard", "--baseline", "good.json", "--from", "latest.json",
+                                 "--tolerance", "9", "--regs-tolerance", "9"});
+    return run_workbench(flags);
+  };
+  const Json good = explain_strided(4);
+  write_file("good.json", good.dump());
+  EXPECT_EQ(judge(explain_strided(4)).exit_code, 0);
+
+  const Json worse = explain_strided(8);
+  EXPECT_EQ(judge(worse).exit_code, 1);
+  EXPECT_CONTAINS(judge(worse).out, "global_load_sectors 64 → 128");
+  EXPECT_EQ(judge(worse, {"--cost-tolerance", "100"}).exit_code, 0);
+
+  const Outcome larger = judge(explain_strided(4, 8));
+  EXPECT_EQ(larger.exit_code, 0);
+  EXPECT_CONTAINS(larger.out, "costs were not compared for strided");
+
+  Json uncounted = good, side = good["ours"];
+  EXPECT_CONTAINS(judge(uncounted.set("ours", side.set("costs", nullptr))).out,
+                  "its costs are missing");
+}
+
+TEST(Explain, GivesNoCostsForAKernelThatFailsOrDoesNotRun) {
+  write_flip("flip.cu", 31);
+  const Json record = explain_flip({"flip.cu", "--format", "json"}).json();
+  EXPECT_NE(record["verdict"].string(), "PASS");
+  EXPECT_FALSE(record["ours"].has("costs"));
+  EXPECT_CONTAINS(explain({"flip.cu", "--mode", "static"}).err, "--mode static runs nothing");
+}
+
+}  // namespace
+}  // namespace workbench::test
