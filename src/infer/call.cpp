@@ -258,7 +258,8 @@ void check_file_types(const Case& which, const workload::Launch& launch, const S
             fmt::format("{} holds {}, but the kernel takes {} for {}", buffer.file,
                         name_of(buffer.type), name_of(slot->type), slot->name),
             fmt::format(
-                "save it with that type; or, to pass its bits as they are, write in:{}@FILE",
+                "save it with that type; or, to pass its bits as they are, write in:{}@FILE, "
+                "or in Python view the array as that type",
                 name_of(buffer.type)));
     }
 }

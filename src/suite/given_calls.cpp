@@ -53,6 +53,31 @@ std::string layout_fault(const Program& program) {
   return fmt::format("the cubin has {}, where the source has {}", list_of(made), list_of(declared));
 }
 
+// A number that was given with no type takes its parameter's, where the code leaves no doubt of
+// that.
+void give_type(workload::Argument& argument, u32 parameter, const infer::Signature& signature,
+               std::string_view place) {
+  workload::Field& field = argument.fields[0];
+  const std::string text = field.type == workload::Type::u64
+                               ? std::to_string(field.bits)
+                               : format_element(field.type, field.bits);
+  const auto refuse = [&](std::string_view why) {
+    return Error(place, fmt::format("argument {} is the number {}, but {}", parameter, text, why),
+                 "to pass it all the same, give it a type: s32=7, or numpy.int32(7) in Python");
+  };
+  const auto slot = std::ranges::find(signature.slots, parameter, &infer::Slot::parameter);
+  if (slot == signature.slots.end() || signature.is_struct[parameter])
+    throw refuse("the kernel takes a struct there");
+  if (slot->kind == infer::Slot::Kind::pointer) throw refuse("the kernel takes a pointer there");
+  if (!slot->is_type_certain && slot->is_used)
+    throw refuse("the code does not show that parameter's type");
+  const auto bits = parse_element(slot->type, text);
+  if (!bits)
+    throw refuse(fmt::format("the kernel takes {} for {}", name_of(slot->type), slot->name));
+  field = {.type = slot->type, .bits = *bits};
+  argument.size = size_of(slot->type);
+}
+
 void check_arguments(const Case& which, const Launch& launch, const Program& program,
                      std::string_view place) {
   const Sizes sizes = sizes_in_cubin(program);
@@ -96,9 +121,15 @@ void check_launches(const Case& which, std::vector<Launch>& launches, const Prog
   for (Launch& launch : launches) {
     const std::string_view place = launch.place.empty() ? usual_place : launch.place;
     const Program program = program_of(launch, own, compilation);
+    auto& arguments = launch.arguments;
+    const auto is_untyped = [](const workload::Argument& argument) { return argument.size == 0; };
+    const infer::Signature signature = has_files || std::ranges::any_of(arguments, is_untyped)
+                                           ? signature_of(program, compilation)
+                                           : infer::Signature{};
+    for (u32 i = 0; i < arguments.size() && arguments.size() == signature.is_struct.size(); ++i)
+      if (is_untyped(arguments[i])) give_type(arguments[i], i, signature, place);
     check_arguments(which, launch, program, place);
-    if (has_files)
-      infer::check_file_types(which, launch, signature_of(program, compilation), place);
+    if (has_files) infer::check_file_types(which, launch, signature, place);
     complete_geometry(launch.geometry, program,
                       launch.shape_place.empty() ? compilation.source->name : launch.shape_place);
     if (launches.size() > 1 && (!launch.geometry.grid || !launch.geometry.block))

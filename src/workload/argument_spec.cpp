@@ -44,6 +44,14 @@ Value hex_bytes(std::string_view digits) {
   return value;
 }
 
+// It has no size until it meets its parameter.
+std::optional<Value> untyped_number(std::string_view text) {
+  for (const Type type : {Type::u64, Type::s64, Type::f64})
+    if (const auto bits = parse_element(type, text))
+      return Value{{.fields = {{.type = type, .bits = *bits}}}};
+  return std::nullopt;
+}
+
 // What stands before a pointer's offset.
 std::string_view base_of(std::string_view pointer) {
   return trim(pointer.substr(0, pointer.find_first_of("+-")));
@@ -55,6 +63,12 @@ class ArgumentParser {
 
   Value parse(std::string_view spec, int depth) const {
     if (spec == "null") return scalar({});
+    if (const auto number = untyped_number(spec)) {
+      if (depth > 0)
+        throw BadText{"a number in a struct needs its type",
+                      fmt::format("write it like s32={}", spec)};
+      return *number;
+    }
     if (spec.starts_with(tensor_map_start)) return tensor_map(spec);
     if (is_buffer_spec(spec))
       return scalar(

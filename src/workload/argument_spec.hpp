@@ -20,7 +20,7 @@ struct Scope {
   std::function<std::size_t(std::string_view)> find_buffer;  // by one of those names
 };
 
-// Throws an Error at the spec's place.
+// Throws an Error at the spec's place. A number with no type gets the size 0.
 Argument parse_argument(const Text& spec, const Scope& scope);
 
 }  // namespace workbench::workload

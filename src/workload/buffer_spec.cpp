@@ -80,9 +80,10 @@ class BufferParser {
       parse_count();
       if (!buffer_.is_poisoned() && take("~")) return parse_range();
       if (rest_.empty()) return;
-    } else if (!buffer_.is_poisoned()) {
-      if (take("=")) return parse_values();
-      if (take("@")) return load_file(is_typed);
+    } else if (take("@")) {
+      return load_file(is_typed);
+    } else if (!buffer_.is_poisoned() && take("=")) {
+      return parse_values();
     }
     if (buffer_.role == Role::out)
       throw BadText{"an output has a length and no values", "write 'out:f32[256]', or use inout:"};
@@ -135,7 +136,7 @@ class BufferParser {
                     "a type before @ only renames elements of the same size"};
     buffer_.is_retyped = is_typed;
     buffer_.count = bytes->size() / size_of(type);
-    buffer_.given = bytes;
+    if (!buffer_.is_poisoned()) buffer_.given = bytes;
   }
 
   void check_options() const {

@@ -83,6 +83,8 @@ class SpecWriter {
   }
 
   std::string spec(const Argument& argument) const {
+    if (argument.size == 0)
+      return element_text(argument.fields.at(0).type, argument.fields[0].bits);
     if (!argument.is_struct) return spec(argument.fields.at(0));
     if (!argument.is_plain_bytes()) return struct_spec(argument);
     std::string text = "bytes=";

@@ -61,7 +61,7 @@ TEST(Spec, ABufferKnowsItsFile) {
 
 TEST(Spec, RefusesWhatItWouldMisread) {
   for (const auto spec :
-       split(" 1024 u8=256 u32=-1 s8=128 u32=1.5 u32=1,2 f16=1e9 i32=1 bool=2 bytes= bytes=012 "
+       split(" {1024} u8=256 u32=-1 s8=128 u32=1.5 u32=1,2 f16=1e9 i32=1 bool=2 bytes= bytes=012 "
              "bytes=zz "
              "in:f32 in:f32[] in:f32[0] in:f32[4 in:f32[4]x in:f32[99999999999999] in:u32=1,,2 "
              "in:s32[4]~9..1 in:f32[4]~0..inf out:u32=1 out:u32[4]~0..1 input:u32[4] scratch:u8=1 "
