@@ -268,6 +268,7 @@ void decode_elect(StepDecoder& decoder) {
 void decode_to_uniform(StepDecoder& decoder) {
   decoder.step().op.mode = decoder.take("OR") ? 1 : 0;
   decoder.ignore({"BROADCAST"});  // from the one lane that executes it
+  decoder.ignore({"FILL"});
   if (decoder.next_is_predicate()) decoder.predicate_result(0);
   decoder.result(0);
   decoder.source(0);

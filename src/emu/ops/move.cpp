@@ -107,6 +107,7 @@ void register_to_predicates(const Op& op, Registers file) {
 Handler move_handler() { return vectorised<move<1>>(); }
 
 Form decode_mov(Decoder& decoder) {
+  decoder.take("SPILL");  // of a uniform register, which R2UR.FILL brings back
   const bool wide = decoder.take("64");
   decoder.operands(1, wide ? 2 : 1);
   return decoder.finish(wide ? vectorised<move<2>>() : move_handler());
