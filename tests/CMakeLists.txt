@@ -61,6 +61,7 @@ set_tests_properties(bench.edits PROPERTIES TIMEOUT 600 COST 100
 add_test(NAME python.pytest COMMAND ${PROJECT_SOURCE_DIR}/.tools/python/bin/python -B -m pytest -rs
                                     -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/python)
 set(python_environment PYTHONPATH=${PROJECT_SOURCE_DIR}/python WORKBENCH_BINARY=$<TARGET_FILE:workbench>
-                       WORKBENCH_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
+                       WORKBENCH_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache
+                       TRITON_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache-triton)
 set_tests_properties(python.pytest PROPERTIES TIMEOUT 600 COST 100 ENVIRONMENT "${python_environment}")
 add_custom_target(python_tests DEPENDS workbench)

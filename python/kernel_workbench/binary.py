@@ -1,12 +1,15 @@
-"""Finds the `workbench` binary."""
+"""Finds and starts the `workbench` binary."""
 
 import os
 import shutil
+import signal
+import subprocess
 from pathlib import Path
 
 from .errors import Error
 
 VARIABLE = "WORKBENCH_BINARY"
+EXIT_INTERRUPTED = 130
 
 
 def find_binary() -> Path:
@@ -33,3 +36,27 @@ def _installed_binary() -> str | None:
             if file.name == "workbench" and (found := shutil.which(str(file.locate()))):
                 return os.path.normpath(found)
     return None
+
+
+def call_binary(arguments: list[str | Path]) -> subprocess.CompletedProcess[str]:
+    """Waits for it. However this ends, the binary has ended too."""
+    command = [find_binary(), *arguments]
+    try:
+        child = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+        )
+    except OSError as error:
+        raise Error(f"{command[0]} cannot be started: {error.strerror}; reinstall it") from None
+    with child:
+        try:
+            out, err = map(os.fsdecode, child.communicate())
+        finally:
+            child.kill()  # Its compilers and its GPU worker go with it.
+            child.wait()
+    if child.returncode in (EXIT_INTERRUPTED, -signal.SIGINT):
+        raise KeyboardInterrupt
+    if child.returncode not in (0, 1, 2):
+        code = child.returncode
+        how = f"was killed: {signal.strsignal(-code)}" if code < 0 else f"exited with {code}"
+        raise Error(f"{command[0]} {how}, so nothing was checked\n{err}".strip())
+    return subprocess.CompletedProcess(command, child.returncode, out, err)
