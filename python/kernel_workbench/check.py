@@ -37,6 +37,10 @@ def check_launch(
             "baseline": manifests[1] if baseline else None,
             "save": folder if saves else None,
         }
+        if launch.assembler and not flags["toolchain"]:
+            own["toolchain"] = launch.assembler
+            if baseline and not flags["compare"]:
+                own["compare"] = baseline.assembler or "ptxas"
         results = run_file(manifests[0], flags | own, folder)
         if any(folder.glob("candidate.*.npy")):
             results[0].outputs = [_read_output(array, buffers, folder) for array in outputs]

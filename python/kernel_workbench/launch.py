@@ -47,6 +47,7 @@ class Launch:
     specs: list[Spec] | None = None  # None where the binary infers the call
     arrays: dict[Array, str] = field(default_factory=dict)  # with a name for each one's buffer
     arch: str | None = None  # where the code is for one only
+    assembler: str | None = None  # the ptxas that it comes with
     checks_types: bool = True  # False where the code was made for the arrays' types
     config: dict[str, Any] | None = None  # Triton's autotuner's
 

@@ -31,6 +31,12 @@ def _arch_of_gpu() -> str | None:
     return str(gpus[0].rpartition(" ")[2]) if gpus else None
 
 
+def assembler_for(capability: int) -> str:
+    from triton.backends.nvidia.compiler import get_ptxas
+
+    return str(get_ptxas(capability).path)
+
+
 class _Driver:
     """As much of a GPU's driver as Triton's binder and compiler ask for."""
 

@@ -12,7 +12,7 @@ from .arguments import Spec, arrays_in, map_arrays, number_text, parse
 from .arrays import Array, is_tensor
 from .errors import Error
 from .launch import Launch, Side, parse_args, whole_numbers
-from .triton_compiler import choose_capability, compiling_for, unsaved_source
+from .triton_compiler import assembler_for, choose_capability, compiling_for, unsaved_source
 
 OLDEST = (3, 6)
 
@@ -50,7 +50,7 @@ def triton_launches(side: Side, arch: str | None, device: str, wants_ptx: bool) 
             continue
         is_any_built = True
         launch = _launch_of(kernel, compiled, side.grid, args, keywords, wants_ptx)
-        launch.config = config
+        launch.config, launch.assembler = config, assembler_for(capability)
         yield launch
     if dropped and not is_any_built:
         raise dropped

@@ -95,6 +95,8 @@ def test_tuples_none_flags_and_wide_integers():
 
 def test_oracles_other_than_a_reference():
     assert run(shift, X, reference=None, compare="interpreter").checked_against == "interpreter"
+    rebuilt = run(shift, X, reference=None, compare="ptxas -O0")
+    assert rebuilt.checked_against == "baseline" and "triton" in rebuilt.toolchain.name
     other = wb.Baseline(meta={"amount": 2.0})
     assert run(shift, X, reference=None, baseline=other).verdict == "WRONG"
 
