@@ -61,7 +61,8 @@ class Buffer:
     def write_expected(self, path: Path, expected: Mapping[Array, Any]) -> None:
         memory = self._before()
         for array in self.outputs:
-            self._place(memory, array)[...] = bits_of(expected.get(array, array.data))
+            if array in expected:  # The others are the baseline's views of the same outputs.
+                self._place(memory, array)[...] = bits_of(expected[array])
         self._save(path, memory)
 
     def read(self, path: Path, array: Array) -> Any:

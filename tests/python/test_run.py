@@ -212,6 +212,15 @@ def test_a_baseline_may_have_its_own_launch_arguments_and_defines():
     assert result and result.checked_against == "baseline"
     doubling = wb.Baseline(defines={"SCALE": 2})
     assert run("saxpy", [100, 2, X, Y], baseline=doubling).verdict == "WRONG"
+    with pytest.warns(UserWarning, match="the baseline failed"):
+        result = run("saxpy", [100, 2, X, Y], baseline=doubling, reference=saxpy)
+    assert result and result.ptxas_error.startswith("WRONG")
+
+
+def test_explain_gives_the_costs():
+    result = run("saxpy", [100, 2, X, Y], reference=saxpy, explain=True)
+    assert (result.costs.global_load_sectors, result.costs.global_store_sectors) == (26, 13)
+    assert "sectors" in repr(result)
 
 
 def test_code_as_text_and_what_a_notebook_shows():
