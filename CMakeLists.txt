@@ -74,6 +74,8 @@ embed_targets(exec runtime_files ${runtime_libraries})
 embed_files(workload catalog_files kernels *.toml *.ptx *.cu *.lua)
 embed_files(report page_files src/report/page *.html *.css *.js)
 embed_files(workload forge_target_files forge-targets *.toml)
+embed_files(workload reference_worker_files python/kernel_workbench
+            reference_worker.py reference.py arguments.py arrays.py errors.py)
 embed_files(toolchain python_files src/toolchain/python *.py)
 embed_files(prove proof_files src/prove *.txt)
 # The emulator reads no floating-point flag, and saying so lets its loops over lanes vectorise.

@@ -27,7 +27,7 @@ bool lacks_host_compiler(const Step& nvcc);
 
 fs::path require_clang();
 // `use` ends the message "not found, and ...".
-fs::path require_python(std::string_view use);
+fs::path require_python(std::string_view use, const fs::path& usual = "python3");
 
 // The release, such as "13.0.88", that NVIDIA wrote into a program or a library. Nothing for any
 // other file, a script that calls one included.

@@ -108,9 +108,9 @@ PythonCompiler python_compiler(const StackPart& part, std::string_view settings_
 
 }  // namespace
 
-fs::path require_python(std::string_view use) {
+fs::path require_python(std::string_view use, const fs::path& usual) {
   const char* chosen = std::getenv("WORKBENCH_PYTHON");
-  const char* name = chosen != nullptr ? chosen : "python3";
+  const char* name = chosen != nullptr ? chosen : usual.c_str();
   if (const auto python = find_program(name)) return *python;
   throw Error(name, fmt::format("not found, and {}", use),
               "install Python 3.11 or later, or point WORKBENCH_PYTHON at it");

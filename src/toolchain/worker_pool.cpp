@@ -15,22 +15,29 @@ std::unique_ptr<Worker> WorkerPool::take() {
   return worker;
 }
 
-Product WorkerPool::ask(const Words& request, double timeout_s) {
+std::variant<Bytes, ProcessResult> WorkerPool::exchange(ByteSpan request, double timeout_s) {
   const double start_s = now_s();
   auto worker = take();
   std::optional<Bytes> answer;
-  if (worker->channel().send(pack_words(request))) answer = worker->channel().receive(timeout_s);
+  if (worker->channel().send(request)) answer = worker->channel().receive(timeout_s);
   if (!answer) {
     ProcessResult process = worker->end();
     process.elapsed_s = now_s() - start_s;
-    return failure_of(stage_, process);
+    return process;
   }
-  Product product = unpack_product(*answer);
+  const std::lock_guard lock(mutex_);
+  idle_.push_back(std::move(worker));
+  return std::move(*answer);
+}
+
+Product WorkerPool::ask(const Words& request, double timeout_s) {
+  const auto answer = exchange(pack_words(request), timeout_s);
+  if (const auto* process = std::get_if<ProcessResult>(&answer))
+    return failure_of(stage_, *process);
+  Product product = unpack_product(std::get<Bytes>(answer));
   product.stage = stage_;
   if (is_python_refusal(product.error)) product.failure = Failure::rejected;
   if (!product.error.empty()) product.error = stage_ + " failed: " + excerpt(product.error);
-  const std::lock_guard lock(mutex_);
-  idle_.push_back(std::move(worker));
   return product;
 }
 

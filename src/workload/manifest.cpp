@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "toolchain/config.hpp"
 #include "workload/buffer_spec.hpp"
 #include "workload/recording_toml.hpp"
 #include "workload/workload_toml.hpp"
@@ -22,7 +23,7 @@ double read_tolerance(const Toml& value) {
 }
 
 bool names_file(const std::string& text, std::string_view extension) {
-  return text.ends_with(extension) && !contains(text, "\n");
+  return toolchain::ending_of(text) == extension && !contains(text, "\n");
 }
 
 class ManifestReader {
@@ -141,7 +142,7 @@ class ManifestReader {
         read_array(name, value.kind == Toml::Kind::table ? name.key : "");
     } else if (names_file(value.as_string(), ".npy")) {
       read_array(value, "");
-    } else if (names_file(value.string, ".lua")) {
+    } else if (names_file(value.string, ".lua") || names_file(value.string, ".py")) {
       const fs::path file = named_file(value);
       manifest_.script = {embedded_ ? std::string(*embedded_(file)) : read_text(file),
                           file.string()};

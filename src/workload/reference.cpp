@@ -9,6 +9,7 @@
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "workload/inputs.hpp"
+#include "workload/python_reference.hpp"
 #include "workload/script.hpp"
 
 namespace workbench::workload {
@@ -68,7 +69,8 @@ Data make_data(const Manifest& manifest, const Case& which, double timeout_s) {
   if (manifest.recording) return recorded_data(*manifest.recording);
   Data data{initial_contents(which)};
   if (manifest.script) {
-    data.expected = run_script(*manifest.script, which, data.inputs, timeout_s);
+    const auto run = is_python(*manifest.script) ? run_python : run_script;
+    data.expected = run(*manifest.script, which, data.inputs, timeout_s);
   } else if (!manifest.expected.empty()) {
     data.expected.emplace();
     for (const ExpectedArray* array : arrays_by_buffer(manifest, which))

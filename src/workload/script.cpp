@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "workload/inputs.hpp"
+#include "workload/python_reference.hpp"
 #include "workload/sandbox.hpp"
 
 namespace workbench::workload {
@@ -229,7 +230,8 @@ void prepare_structs(const Script& script, Case& which, double timeout_s) {
   const auto is_bytes = [](const Argument& argument) {
     return argument.is_struct && argument.is_plain_bytes() && argument.size > 1;
   };
-  if (which.launches.size() != 1 || std::ranges::none_of(which.launches[0].arguments, is_bytes))
+  if (is_python(script) || which.launches.size() != 1 ||
+      std::ranges::none_of(which.launches[0].arguments, is_bytes))
     return;
   Inputs inputs = initial_contents(which);
   Evaluation evaluation(which, inputs);
