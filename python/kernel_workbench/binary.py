@@ -38,12 +38,18 @@ def _installed_binary() -> str | None:
     return None
 
 
-def call_binary(arguments: list[str | Path]) -> subprocess.CompletedProcess[str]:
+def call_binary(
+    arguments: list[str | Path], environment: dict[str, str] | None = None
+) -> subprocess.CompletedProcess[str]:
     """Waits for it. However this ends, the binary has ended too."""
     command = [find_binary(), *arguments]
     try:
         child = subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+            command,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
         )
     except OSError as error:
         raise Error(f"{command[0]} cannot be started: {error.strerror}; reinstall it") from None

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import shlex
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -13,7 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from kernel_workbench import Error, find_binary
+from kernel_workbench import Error
+from kernel_workbench.binary import call_binary
 
 EXIT_FAILED = 1
 
@@ -29,13 +29,9 @@ class Outcome:
 
 def run_manifest(manifest: Path, flags: list[str]) -> Outcome:
     with tempfile.TemporaryDirectory() as results:
-        process = subprocess.run(
-            [find_binary(), "run", "--results-dir", results, *flags, "--", manifest],
-            env={"WORKBENCH_PYTHON": sys.executable, **os.environ},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
+        process = call_binary(
+            ["run", "--results-dir", results, *flags, "--", manifest],
+            {"WORKBENCH_PYTHON": sys.executable, **os.environ},
         )
         runs = [json.loads(file.read_bytes()) for file in Path(results).glob("*.json")]
     records = [record for run in runs for record in run.get("kernels", [run])]
@@ -62,7 +58,7 @@ class ManifestItem(pytest.Item):
         try:
             flags = [word for text in given for word in shlex.split(text)]
             self.outcome = outcome = run_manifest(self.path, flags)
-        except (Error, OSError, ValueError) as error:
+        except (Error, ValueError) as error:
             raise pytest.fail.Exception(f"cannot run workbench: {error}", pytrace=False) from None
         is_all_skipped = 0 < outcome.kernels == len(outcome.skips)
         has_verdict = outcome.kernels > 0 and outcome.exit_code in (0, EXIT_FAILED)
