@@ -55,7 +55,8 @@ def measure(name: str, check: Callable[[], wb.Result], kept: Path, rounds: int) 
         for _ in range(rounds)
     ]
     alone, whole = map(statistics.median, zip(*times, strict=True))
-    print(f"| {name} | {alone:.1f} ms | {whole:.1f} ms | {whole - alone:.1f} ms |")
+    more = statistics.median(second - first for first, second in times)
+    print(f"| {name} | {alone:.1f} ms | {whole:.1f} ms | {more:.1f} ms |")
 
 
 def triton_saxpy() -> Any:

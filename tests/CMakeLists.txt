@@ -64,4 +64,4 @@ set(python_environment PYTHONPATH=${PROJECT_SOURCE_DIR}/python WORKBENCH_BINARY=
                        WORKBENCH_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache
                        TRITON_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache-triton)
 set_tests_properties(python.pytest PROPERTIES TIMEOUT 600 COST 100 ENVIRONMENT "${python_environment}")
-add_custom_target(python_tests DEPENDS workbench)
+add_custom_target(python_tests DEPENDS workbench cuda_stand_in)

@@ -108,7 +108,7 @@ def _file_for_code(source: Any) -> str | None:
         return "kernel.cubin"
     if not isinstance(source, str) or not re.search(r"\n|__global__\s", source):
         return None
-    return "kernel.ptx" if re.search(r"^\W*\.version\s", source, re.MULTILINE) else "kernel.cu"
+    return "kernel.ptx" if re.search(r"^\W*\.version\s+\d", source, re.MULTILINE) else "kernel.cu"
 
 
 def _existing(path: Any, kind: str) -> str:

@@ -7,6 +7,7 @@ import pytest
 import torch
 import triton
 import triton.language as tl
+from kernel_workbench import triton_compiler
 from triton.tools.tensor_descriptor import TensorDescriptor
 
 X = np.arange(200, dtype=np.float32)
@@ -123,3 +124,23 @@ def test_a_kernel_in_a_notebook_has_its_lines_shown(monkeypatch):
 def test_mistakes_are_named(options, error, message):
     with pytest.raises(error, match=message):
         run(shift, X, **options)
+
+
+@triton.jit
+def copy(y, x):
+    at = tl.arange(0, 128)
+    tl.store(y + at, tl.load(x + at))
+
+
+def test_on_a_gpu_it_is_compiled_for_that_and_timed(monkeypatch):
+    stand_in = wb.find_binary().with_name("stand-in")
+    if not (stand_in / "libcuda.so.1").exists():
+        pytest.skip("needs the stand-in for NVIDIA's driver, from `./dev test`")
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(stand_in))
+    monkeypatch.setenv("STAND_IN_SM", "86")
+    monkeypatch.setattr(triton_compiler, "_arch_of_gpu", triton_compiler._arch_of_gpu.__wrapped__)
+    x = X[:128]
+    result = wb.run(copy, [wb.out(np.empty_like(x)), x], grid=1, baseline=copy, mode="bench")
+    assert result and (result.device, result.arch, result.speed.call) == ("gpu", "sm_86", "same")
+    assert result.time_us == pytest.approx(2, rel=0.1)
+    assert f"{result.time_us:.3f} µs" in result._repr_html_()
