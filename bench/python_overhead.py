@@ -39,7 +39,7 @@ def milliseconds(action: Callable[[], object]) -> float:
 def measure(name: str, check: Callable[[], wb.Result], kept: Path, rounds: int) -> None:
     words: list[str | Path] = []
 
-    def keep_files(arguments: list[str | Path]) -> subprocess.CompletedProcess[str]:
+    def keep_files(arguments: list[str | Path]) -> object:
         folder = Path(arguments[-1]).parents[1]
         shutil.copytree(folder, kept)
         words[:] = [wb.find_binary(), *(str(a).replace(str(folder), str(kept)) for a in arguments)]

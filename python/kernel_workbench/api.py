@@ -112,9 +112,7 @@ def _for_shape(side: Side, shape: Any) -> Side:
             if isinstance(shape, Mapping):
                 values[name] = function(**shape)
             else:
-                values[name] = (
-                    function(*shape) if isinstance(shape, tuple | list) else function(shape)
-                )
+                values[name] = function(*(shape if isinstance(shape, tuple | list) else [shape]))
     return dataclasses.replace(side, **values)
 
 

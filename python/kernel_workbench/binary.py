@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+from importlib import metadata
 from pathlib import Path
 
 from .errors import Error
@@ -29,8 +30,6 @@ def find_binary() -> Path:
 
 
 def _installed_binary() -> str | None:
-    from importlib import metadata  # It takes longer to import than the rest of the package.
-
     for distribution in metadata.distributions(name="kernel-workbench"):
         for file in distribution.files or []:
             if file.name == "workbench" and (found := shutil.which(str(file.locate()))):

@@ -79,6 +79,10 @@ def _write_manifests(
             keys["args"] = ["".join(map(text_of, spec)) for spec in side.specs]
             used = [buffers[a].name for a in side.arrays if a in buffers]
             keys["buffers"] = {name: specs[name] for name in used}
+        # Else the binary would give a baseline those of a Triton kernel.
+        for name, default in (("cluster", 1), ("shared", 0)):
+            if name in sides[0].keys and name not in side.keys:
+                keys[name] = default
         if references and side is sides[0]:
             keys["reference"] = references
         manifests.append(write_manifest(side, folder / subfolder, keys))

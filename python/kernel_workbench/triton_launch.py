@@ -15,6 +15,7 @@ from .launch import Launch, Side, parse_args, whole_numbers
 from .triton_compiler import assembler_for, choose_capability, compiling_for, unsaved_source
 
 OLDEST = (3, 6)
+RESERVED = ("null", "inf", "infinity", "nan", "true", "false")  # They name no buffer.
 
 
 def is_triton_kernel(source: object) -> bool:
@@ -153,7 +154,7 @@ def _launch_of(
     source = "kernel.ptx" if wants_ptx else "kernel.cubin"
     files = {source: ptx.encode() if wants_ptx else compiled.asm["cubin"], **unsaved_source(kernel)}
     arrays = {
-        array: name if _can_name_buffer(name) else "buffer"
+        array: name if name.isascii() and name.lower() not in RESERVED else "buffer"
         for name, value in bound.arguments.items()
         for array in arrays_in(value)
         if any(array in spec for spec in specs)
@@ -161,17 +162,6 @@ def _launch_of(
     arch = re.findall(r"^\.target (\w+)", ptx, re.MULTILINE)[0]
     return Launch(
         kernel.__name__, source, files, keys, args, specs, arrays, arch, checks_types=False
-    )
-
-
-def _can_name_buffer(name: str) -> bool:
-    return name.isascii() and name.lower() not in (
-        "null",
-        "inf",
-        "infinity",
-        "nan",
-        "true",
-        "false",
     )
 
 
@@ -209,10 +199,7 @@ def _descriptor_specs(array: Array, lowered: Mapping[str, Any] | None) -> Iterat
     else:
         swizzle = (0, 32, 64, 128)[lowered["swizzle"]]
         options = f"shape={shape}, strides={strides}, box={list(lowered['block_size'])}"
-        yield [
-            "tensormap(",
-            array,
-            f", {options}, swizzle={swizzle}, fill={'nan' if is_nan else 0})",
-        ]
+        fill = "nan" if is_nan else "0"
+        yield ["tensormap(", array, f", {options}, swizzle={swizzle}, fill={fill})"]
     yield from ([f"s32={length}"] for length in shape)
     yield from ([f"s64={stride}"] for stride in strides)

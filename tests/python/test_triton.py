@@ -99,7 +99,8 @@ def test_oracles_other_than_a_reference():
     rebuilt = run(shift, X, reference=None, compare="ptxas -O0")
     assert rebuilt.checked_against == "baseline" and "triton" in rebuilt.toolchain.name
     other = wb.Baseline(meta={"amount": 2.0})
-    assert run(shift, X, reference=None, baseline=other).verdict == "WRONG"
+    result = run(shift, X[:100], meta={"num_ctas": 2}, reference=None, baseline=other)
+    assert (result.verdict, result.mismatch.count) == ("WRONG", 100)
 
 
 def test_a_kernel_in_a_notebook_has_its_lines_shown(monkeypatch):
