@@ -92,7 +92,7 @@ def main() -> None:
             checks["CUDA, PyTorch"] = check(source, torch.tensor(x), torch.tensor(y), block=256)
         if importlib.util.find_spec("triton"):
             checks["Triton, NumPy"] = check(triton_saxpy(), x, y)
-        print(f"| saxpy of {N} elements | the command | `wb.run` | more |")
+        print(f"| saxpy of {N} elements | the command | `wb.run` | difference within a pair |")
         print("| --- | ---: | ---: | ---: |")
         for name, each in checks.items():
             measure(name, each, Path(folder, name), options.rounds)
