@@ -15,7 +15,7 @@ set_property(SOURCE support/paths.cpp PROPERTY COMPILE_DEFINITIONS
 
 # tests/NAME/*.cpp becomes NAME_tests, which sees that layer. Those in tests/cli run the binary.
 foreach(layer base cubin sass ptx device gpu emu interp toolchain workload artifact timing verify
-              infer reaction prove bisect hunt capture report cli)
+              infer reaction prove bisect sweep hunt capture report cli)
   file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   if(sources)
     add_executable(${layer}_tests ${sources})

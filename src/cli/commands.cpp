@@ -16,6 +16,8 @@ namespace workbench::cli {
 
 // Each is defined in the file of its name.
 int run_command(CommandLine& line);
+int sweep_command(CommandLine& line);
+int why_fail_command(CommandLine& line);  // beside sweep_command
 int merge_command(CommandLine& line);
 int exec_command(CommandLine& line);
 int capture_command(CommandLine& line);
@@ -57,6 +59,8 @@ struct Subcommand {
 constexpr Subcommand subcommands[] = {
     // Running kernels
     {"run", "Build, check and time kernels, one toolchain against another", run_command},
+    {"sweep", "Check and rank a kernel's tilings, sizes, launches or compiler flags",
+     sweep_command},
     {"merge", "Put together the shards that many machines ran", merge_command},
     {"exec", "Run a whole CUDA program with no GPU, and check every launch", exec_command},
     {"capture", "Record a program's launches, to replay them with run", capture_command},
@@ -68,6 +72,7 @@ constexpr Subcommand subcommands[] = {
     // Finding a compiler's faults
     {"reduce", "Shrink a kernel that a toolchain gets wrong, and write a bug report",
      reduce_command},
+    {"why-fail", "Find the passes of OpenPTXas that, turned off, mend a kernel", why_fail_command},
     {"hunt", "Search a toolchain for bugs with random kernels, and reduce each", hunt_command},
 
     // Reading machine code

@@ -19,9 +19,6 @@ struct Replacement {
 constexpr Replacement replacements[] = {
     {"wdep-audit hazard-scan forwarding-candidates",
      "use `workbench check KERNEL`, which finds hazards in a catalog kernel, a source or a cubin"},
-    {"why-fail",
-     "use `workbench reduce KERNEL --toolchain openptxas -o small.ptx`, which shrinks the kernel "
-     "to the few instructions that go wrong"},
     {"probe-loop",
      "use `workbench hunt --toolchain openptxas --minutes 10 -o findings/`, which generates "
      "kernels, checks them and reduces each that fails"},
@@ -39,9 +36,6 @@ constexpr Replacement replacements[] = {
      "use `workbench kdiff --kernel NAME`, which aligns the two compilers' code"},
     {"encode encode-fuzz",
      "use OpenPTXas's own encoders, then `workbench run FILE.cubin` to check the result"},
-    {"sweep",
-     "define each variant as a toolchain in workbench.toml, then use `workbench run --suite all "
-     "--toolchain ONE --compare OTHER`"},
     {"replay", "use the `command` that `workbench dump` shows, with the same `seed`"},
     {"flake-check", "use `workbench stress --kernels NAME --passes 100`"},
     {"profile", "use `workbench run --kernel NAME --mode bench`, or `workbench profile reaction`"},

@@ -111,17 +111,14 @@ int run_command(CommandLine& line) {
   BaselineFlags baseline;
   TraceFlags trace;
   ShardFlags shards;
-  std::string save_folder, code_folder;
+  SaveFlags save;
   bool explain = false;
   kernel.declare(line);
   flags.declare(line);
   baseline.declare(line, kernel.call.given.baseline_arguments);
   trace.declare(line);
   line.flag("--explain", explain, "Count what each side costs, in total and by source line");
-  line.option("--save", "DIR", save_folder,
-              "Write each output as candidate.I.npy and baseline.I.npy");
-  line.option("--save-code", "DIR", code_folder,
-              "Write each side's PTX and cubin, and a catalog kernel's source and manifest");
+  save.declare(line);
   shards.declare(line);
   line.examples(
       "Examples:\n"
@@ -147,26 +144,19 @@ int run_command(CommandLine& line) {
   const bool takes_default = kernel.paths.empty() && flags.toolchain.empty();
   suite::Settings settings =
       flags.settings(line, takes_default ? toolchain::default_catalog_toolchain() : "ptxas");
-  // Kernels of two shards may have one name until they are merged.
-  const auto own_part = [&](const fs::path& folder) {
-    return shard && !folder.empty() ? folder / fmt::format("shard-{}", shard->index) : folder;
-  };
   settings.finds_wrong_line = true;
   settings.explain = explain;
   if (explain && !settings.runs())
     line.fail("--explain counts what runs, and --mode static runs nothing");
   settings.shard = shard.value_or(Shard{});
-  settings.save_folder = own_part(save_folder);
-  settings.code_folder = own_part(code_folder);
   trace.apply_to(settings, line, format == Format::json ? stderr : stdout);
   if (manifests.size() > 1 && settings.trace) line.fail("--trace is for one file, not a suite");
   settings.baseline = baseline.choose(manifests, kernel, line);
-  if (!settings.runs() && !save_folder.empty())
-    line.fail(
-        "--mode static runs nothing, so there is nothing to save; --save-code writes the code");
   artifact::check_results_folder(flags.results_folder);
-  if (!save_folder.empty()) make_folder(save_folder);
-  if (!code_folder.empty()) make_folder(code_folder);
+  save.apply_to(settings, line);
+  // Kernels of two shards may have one name until they are merged.
+  for (fs::path* folder : {&settings.save_folder, &settings.code_folder})
+    if (shard && !folder->empty()) *folder /= fmt::format("shard-{}", shard->index);
   if (shards.uses_slurm()) return run_on_slurm(line, shards, flags, format);
 
   const DeferInterrupts until_saved;

@@ -95,6 +95,22 @@ suite::Settings RunFlags::settings(const CommandLine& line,
   return settings;
 }
 
+void SaveFlags::declare(CommandLine& line) {
+  line.option("--save", "DIR", outputs, "Write each output as candidate.I.npy and baseline.I.npy");
+  line.option("--save-code", "DIR", code,
+              "Write each side's PTX and cubin, and a catalog kernel's source and manifest");
+}
+
+void SaveFlags::apply_to(suite::Settings& settings, const CommandLine& line) const {
+  if (!settings.runs() && !outputs.empty())
+    line.fail(
+        "--mode static runs nothing, so there is nothing to save; --save-code writes the code");
+  if (!outputs.empty()) make_folder(outputs);
+  if (!code.empty()) make_folder(code);
+  settings.save_folder = outputs;
+  settings.code_folder = code;
+}
+
 int finish_run(suite::Result& result, const CommandLine& line, const RunFlags& flags, Format format,
                void (*print)(const artifact::Run&)) {
   if (result.run.records.empty()) throw Interrupted{};

@@ -35,6 +35,15 @@ struct RunFlags {
   bool cold = false, strict = false;
 };
 
+// Where outputs and code are written.
+struct SaveFlags {
+  void declare(CommandLine& line);
+  // Makes the folders.
+  void apply_to(suite::Settings& settings, const CommandLine& line) const;
+
+  std::string outputs, code;
+};
+
 // Prints the run, stores its artifact and gives the exit code.
 int finish_run(suite::Result& result, const CommandLine& line, const RunFlags& flags, Format format,
                void (*print)(const artifact::Run&));

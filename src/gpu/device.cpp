@@ -125,6 +125,18 @@ class WorkerGpu final : public Gpu, private device::Stopwatch {
     });
   }
 
+  // This spares a copy where nothing has changed.
+  std::optional<u64> first_change(Buffer buffer, const device::Content& content) override {
+    for (u64 done = 0; done < content.size(); done += Staging::size) {
+      const u64 size = std::min(content.size() - done, Staging::size);
+      if (content.stored() == nullptr) return Device::first_change(buffer, content);
+      ask(pack(Request::read, Buffer{buffer.address + done, size}));
+      if (std::memcmp(staging_.data(), content.stored()->data() + done, size) != 0)
+        return Device::first_change(buffer, content);
+    }
+    return std::nullopt;
+  }
+
   void run(std::span<const device::Launch> launches, double timeout_s) override {
     ask(pack(Request::run, launches), timeout_s);
   }

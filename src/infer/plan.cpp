@@ -74,7 +74,7 @@ class Planner {
     if (request_.multiprocessors > 0)
       add_timing_case(plan, {oracle_, is_edit() ? &candidate_ : nullptr, problem_, contents_,
                              drawer, pairing_.pairs[0], ground->round, request_.multiprocessors,
-                             pairing_.has_partial_results});
+                             pairing_.has_partial_results, request_.timing_sizes});
     return plan;
   }
 

@@ -31,8 +31,9 @@ struct Request {
   std::optional<Kernel> baseline;
   bool is_edit = false;
   u64 seed = 0;
-  double timeout_s = 0;     // for a reference
-  u32 multiprocessors = 0;  // of the GPU that will time it, if one will
+  double timeout_s = 0;                      // for a reference
+  u32 multiprocessors = 0;                   // of the GPU that will time it, if one will
+  std::vector<workload::Size> timing_sizes;  // of a rival's timing case, to be taken as they are
 };
 
 // Throws an Error for a given argument that does not fit the kernel.

@@ -96,7 +96,10 @@ void add_timing_case(Plan& plan, const TimingNeeds& needs) {
   Values values;
   std::optional<Launch> oracle, candidate;
   for (const u64 longest_loop : {2048, 512, 128}) {
-    const Values next = needs.drawer.grown(needs.round, can_grow, longest_loop);
+    Values next = needs.drawer.grown(needs.round, can_grow, longest_loop);
+    for (std::size_t i = 0; i < next.size(); ++i)
+      for (const auto& [name, value] : needs.fixed_sizes)
+        if (name == call.numbers[i].slot.name) next[i] = value;
     const auto theirs = launch_of(needs.oracle, *needs.pair.oracle, next, needs);
     const auto ours = needs.pair.candidate != nullptr
                           ? launch_of(*needs.candidate, *needs.pair.candidate, next, needs)

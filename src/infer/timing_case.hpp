@@ -15,6 +15,7 @@ struct TimingNeeds {
   const Values& round;
   u32 multiprocessors;
   bool has_partial_results = false;  // one for each block, so the grid is part of the result
+  std::span<const workload::Size> fixed_sizes;
 };
 
 // Grows the plan's first case until it fills the GPU, with each side in its own smallest grid. Says

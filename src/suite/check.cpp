@@ -73,11 +73,12 @@ void trace_candidate(const Job& job, const Case& which, const Settings& settings
 
 class JobCheck {
  public:
-  JobCheck(Job& job, infer::Plan plan, Devices& devices, const Settings& settings)
+  JobCheck(Job& job, infer::Plan plan, Devices& devices, const Settings& settings, Rivalry* rivalry)
       : job_(job),
         plan_(std::move(plan)),
         devices_(devices),
         settings_(settings),
+        rivalry_(rivalry),
         results_(plan_.cases.size()) {}
 
   Json run(u32 comparisons) {
@@ -104,6 +105,7 @@ class JobCheck {
         is_timed || (counts && plan_.for_timing && conclusion.decision.verdict == Verdict::pass);
     const Case& measured = takes_largest ? plan_.for_timing->which : shown.which;
     record(conclusion, measured);
+    if (rivalry_ != nullptr) rivalry_->sizes = measured.sizes;
     if (is_timed) add_times(comparisons);
     if (counts && !is_failure(job_.record.verdict))
       add_costs(job_, measured, inputs_of(measured), devices_, settings_);
@@ -116,20 +118,33 @@ class JobCheck {
   }
 
  private:
-  // The reference is evaluated before the GPU is taken, so that other threads can use it meanwhile.
+  workload::Data data_of(const Case& which) const {
+    return rivalry_ != nullptr ? rivalry_->memo.data(*job_.manifest, which, settings_.timeout_s)
+                               : make_data(*job_.manifest, which, settings_.timeout_s);
+  }
+
+  // The reference and the emulator run before the GPU is taken, so that other threads can use it.
   CaseResult check_case(const PlannedCase& planned) {
     CaseResult result{planned.which};
     const verify::Sides sides = sides_of(job_, planned.which);
-    workload::Data data = make_data(*job_.manifest, result.which, settings_.timeout_s);
+    workload::Data data = data_of(result.which);
+    const verify::Observation opinion =
+        devices_.uses_gpu_for(job_.arch)
+            ? second_opinion(result.which, sides.candidate, data.inputs)
+            : verify::Observation{};
     const Devices::Lease lease = devices_.lease(job_.arch);
     std::call_once(described_, [&] { device_ = describe(lease.device->info()); });
     DeviceBuffers buffers(*lease.device, result.which, device::Guard::checked, settings_.timeout_s);
     const bool interprets = settings_.compares_with_interpreter ||
                             (!job_.manifest->has_reference() && !settings_.has_baseline());
-    result.checked = verify::check_case(*lease.device, buffers, sides, data, planned.rules,
-                                        {.timeout_s = settings_.timeout_s,
-                                         .looks_closely = job_.candidate->surveyor != nullptr,
-                                         .interprets = interprets});
+    const verify::CheckOptions options{.timeout_s = settings_.timeout_s,
+                                       .looks_closely = job_.candidate->surveyor != nullptr,
+                                       .interprets = interprets,
+                                       .opinion = &opinion};
+    result.checked =
+        rivalry_ != nullptr
+            ? rivalry_->memo.check_case(*lease.device, buffers, sides, data, planned.rules, options)
+            : verify::check_case(*lease.device, buffers, sides, data, planned.rules, options);
     if (result.checked.decision.could_be_of_capture) {
       verify::Rules rules = planned.rules;
       rules.doubt_of_capture = why_capture_fails(*lease.device, buffers, data, rules);
@@ -243,12 +258,11 @@ class JobCheck {
   }
 
   workload::Inputs inputs_of(const Case& which) const {
-    return which.is_captured ? captured_inputs_
-                             : make_data(*job_.manifest, which, settings_.timeout_s).inputs;
+    return which.is_captured ? captured_inputs_ : data_of(which).inputs;
   }
 
   void explain(verify::Decision& decision, const Case& which, bool is_only_kernel) {
-    const workload::Data data = make_data(*job_.manifest, which, settings_.timeout_s);
+    const workload::Data data = data_of(which);
     const verify::Sides sides = sides_of(job_, which);
     {
       const Devices::Lease lease = devices_.lease(job_.arch);
@@ -333,6 +347,10 @@ class JobCheck {
       return;
     }
     const Case& which = plan_.for_timing->which;
+    if (rivalry_ != nullptr) {
+      rivalry_->timing = {which, why_no_speed};
+      return;
+    }
     const workload::Inputs inputs = inputs_of(which);
     const Devices::Lease lease = devices_.lease(job_.arch);
     measure_speed(*lease.device, which, inputs, sides_of(job_, which), settings_, comparisons,
@@ -346,6 +364,7 @@ class JobCheck {
   infer::Plan plan_;
   Devices& devices_;
   const Settings& settings_;
+  Rivalry* rivalry_;
   std::vector<CaseResult> results_;
   workload::Inputs captured_inputs_;  // of its one case, which may be gigabytes to read again
   std::once_flag described_;
@@ -356,12 +375,14 @@ class JobCheck {
 }  // namespace
 
 Json check_job(Job& job, std::vector<Case> given, Devices& devices, const Settings& settings,
-               u32 comparisons) {
-  const u32 multiprocessors = settings.times() && devices.uses_gpu_for(job.arch)
-                                  ? devices.lease(job.arch).device->info().multiprocessors
-                                  : 0;
-  infer::Plan plan = plan_job(job, std::move(given), settings, multiprocessors);
-  return JobCheck(job, std::move(plan), devices, settings).run(comparisons);
+               u32 comparisons, Rivalry* rivalry) {
+  const auto sizes = rivalry != nullptr ? rivalry->sizes : std::vector<workload::Size>();
+  // Rivals are counted at the same sizes too, which takes a case like that for timing.
+  u32 multiprocessors = settings.explain && !sizes.empty() ? 1 : 0;
+  if (settings.times() && devices.uses_gpu_for(job.arch))
+    multiprocessors = devices.lease(job.arch).device->info().multiprocessors;
+  infer::Plan plan = plan_job(job, std::move(given), settings, multiprocessors, sizes);
+  return JobCheck(job, std::move(plan), devices, settings, rivalry).run(comparisons);
 }
 
 }  // namespace workbench::suite

@@ -42,7 +42,7 @@ bool take_same_arguments(const Case& which) {
 }
 
 infer::Plan infer_cases(const Job& job, const Case* given, const Settings& settings,
-                        u32 multiprocessors) {
+                        u32 multiprocessors, const std::vector<workload::Size>& timing_sizes) {
   const workload::Manifest& manifest = *job.manifest;
   if (given != nullptr && job.baseline && !take_same_arguments(*given))
     return {
@@ -57,7 +57,8 @@ infer::Plan infer_cases(const Job& job, const Case* given, const Settings& setti
       .is_edit = job.baseline && settings.baseline.differs(),
       .seed = settings.seed,
       .timeout_s = settings.timeout_s,
-      .multiprocessors = multiprocessors};
+      .multiprocessors = multiprocessors,
+      .timing_sizes = timing_sizes};
   if (job.baseline)
     request.baseline = kernel_for_inference(
         *job.baseline, job.compilations[1],
@@ -76,7 +77,7 @@ u64 size_bytes(const Case& which) {
 }  // namespace
 
 infer::Plan plan_job(Job& job, std::vector<Case> given, const Settings& settings,
-                     u32 multiprocessors) {
+                     u32 multiprocessors, const std::vector<workload::Size>& timing_sizes) {
   const bool is_inferred =
       given.empty() || is_open(given[0].launches[0]) || is_open(given[0].launches_of_baseline()[0]);
   job.record.inferred = is_inferred;
@@ -85,13 +86,13 @@ infer::Plan plan_job(Job& job, std::vector<Case> given, const Settings& settings
     job.candidate = with_surveyor(*job.candidate);
     if (job.baseline) job.baseline = with_surveyor(*job.baseline);
   }
-  if (given.empty()) return infer_cases(job, nullptr, settings, multiprocessors);
+  if (given.empty()) return infer_cases(job, nullptr, settings, multiprocessors, timing_sizes);
 
   infer::Plan plan;
   for (Case& which : given) {
     infer::Plan part;
     if (is_inferred) {
-      part = infer_cases(job, &which, settings, multiprocessors);
+      part = infer_cases(job, &which, settings, multiprocessors, timing_sizes);
     } else {
       part.cases = {{std::move(which),
                      {.closeness = {job.manifest->tolerance}, .is_edit = settings.is_edit()}}};

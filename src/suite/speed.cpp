@@ -2,9 +2,17 @@
 
 #include <algorithm>
 
-#include "timing/timing.hpp"
-
 namespace workbench::suite {
+
+timing::TimingOptions timing_options(const verify::DeviceBuffers& buffers, const Settings& settings,
+                                     u32 comparisons) {
+  return {.conditions = {settings.cold, buffers.buffers_in_role(workload::Role::inout)},
+          .repeat = settings.repeat,
+          .comparisons = comparisons,
+          .seed = settings.seed,
+          .timeout_s = settings.timeout_s,
+          .has_pools = buffers.which().is_captured};
+}
 
 // A fault does not say whose it was, so the candidate is then timed alone.
 void measure_speed(device::Device& device, const workload::Case& which,
@@ -17,14 +25,9 @@ void measure_speed(device::Device& device, const workload::Case& which,
     const device::Workload candidate = buffers.stage(sides.candidate, inputs);
     const device::Workload baseline =
         with_baseline ? buffers.stage(*sides.baseline, inputs) : device::Workload{};
-    const timing::Timed timed = timing::time_workloads(
-        device, candidate, with_baseline ? &baseline : nullptr,
-        {.conditions = {settings.cold, buffers.buffers_in_role(workload::Role::inout)},
-         .repeat = settings.repeat,
-         .comparisons = comparisons,
-         .seed = settings.seed,
-         .timeout_s = settings.timeout_s,
-         .has_pools = which.is_captured});
+    const timing::Timed timed =
+        timing::time_workloads(device, candidate, with_baseline ? &baseline : nullptr,
+                               timing_options(buffers, settings, comparisons));
     record.candidate->timing = timed.candidate;
     if (with_baseline) record.baseline->timing = timed.baseline;
     record.speed = timed.speed;

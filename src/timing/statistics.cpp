@@ -43,6 +43,21 @@ Estimate trimmed_mean(std::vector<double> values, double risk) {
   return {centre, student_t(risk, kept - 1) * error};
 }
 
+artifact::Speed paired_ratio(const std::vector<double>& first, const std::vector<double>& second,
+                             double risk, double allowance) {
+  using Call = artifact::Speed::Call;
+  std::vector<double> logs;
+  for (std::size_t i = 0; i < std::min(first.size(), second.size()); ++i)
+    logs.push_back(std::log(first[i] / second[i]));
+  const Estimate estimate = trimmed_mean(logs, risk);
+  const double ratio = std::exp(estimate.centre);
+  const double spread = std::exp(estimate.margin + allowance);
+  artifact::Speed speed = {ratio, ratio / spread, ratio * spread, Call::same};
+  if (speed.high < 1) speed.call = Call::faster;
+  if (speed.low > 1) speed.call = Call::slower;
+  return speed;
+}
+
 double median(std::vector<double> values) {
   std::ranges::sort(values);
   return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
+#include "base/interrupt.hpp"
 #include "base/random.hpp"
 #include "timing/statistics.hpp"
 
@@ -14,12 +16,10 @@ namespace {
 constexpr double batch_us = 200;
 constexpr std::size_t most_batch_launches = 64;
 
-// The chance that a suite of equal pairs gets any call but `same`, before the allowance below.
-constexpr double suite_risk = 0.01;
-// Every interval is widened by an error that more samples would not reveal: for a ratio, what is
-// left of placement; for a time, what changes from one process to the next. That includes where the
-// buffers lie, which moved 1 us kernels by up to 65 ns on an H200.
-constexpr double ratio_allowance = 0.001;
+constexpr double timer_step_us = 0.032;
+
+// The interval of a time is widened by what changes from one process to the next. That includes
+// where the buffers lie, which moved 1 us kernels by up to 65 ns on an H200.
 constexpr double time_allowance = 0.01, time_allowance_us = 0.03;
 
 // Sampling ends once the margin is this small, or is this part of the difference that was found.
@@ -45,6 +45,21 @@ bool are_close(const std::vector<double>& times_us) {
   return std::ranges::max(times_us) < 2 * std::ranges::min(times_us);
 }
 
+u32 repeats_for(double time_us, const std::vector<device::Batch>& batches,
+                const TimingOptions& options, u64 l2_bytes) {
+  if (options.conditions.cold) return 1;  // a second repeat would find the cache warm
+  u64 most = most_batch_launches;
+  for (const auto& batch : batches)
+    most = std::min(most, most_batch_launches / std::max<u64>(batch.workload.size(), 1));
+  // Each repeat has its own copy of these, and a warm cache has to hold them all.
+  u64 changed_bytes = 1;
+  for (const auto& buffer : options.conditions.changed_inputs) changed_bytes += buffer.size;
+  u64 copies = l2_bytes / 2 / changed_bytes;
+  if (options.has_pools) copies = std::max(copies, std::min<u64>(4, (1 << 30) / changed_bytes));
+  return std::clamp<double>(std::round(batch_us / time_us), 1,
+                            std::max<u64>(std::min(most, copies), 1));
+}
+
 class Sampler {
  public:
   Sampler(device::Device& device, std::vector<device::Batch> batches, const TimingOptions& options)
@@ -57,7 +72,7 @@ class Sampler {
   }
 
   const device::Batch& batch(std::size_t side) const { return batches_[side]; }
-  double risk() const { return suite_risk / std::max(options_.comparisons, 1U); }
+  double risk() const { return overall_risk / std::max(options_.comparisons, 1U); }
 
   Samples measure() {
     const double start_s = options_.clock_s();
@@ -100,25 +115,11 @@ class Sampler {
     return times_us;
   }
 
-  u32 most_repeats() const {
-    if (options_.conditions.cold) return 1;  // a second repeat would find the cache warm
-    u64 most = most_batch_launches;
-    for (const auto& batch : batches_)
-      most = std::min(most, most_batch_launches / std::max<u64>(batch.workload.size(), 1));
-    // Each repeat has its own copy of these, and a warm cache has to hold them all.
-    u64 changed_bytes = 1;
-    for (const auto& buffer : options_.conditions.changed_inputs) changed_bytes += buffer.size;
-    u64 copies = l2_bytes_ / 2 / changed_bytes;
-    if (options_.has_pools) copies = std::max(copies, std::min<u64>(4, (1 << 30) / changed_bytes));
-    return std::max<u64>(std::min(most, copies), 1);
-  }
-
   void set_repeats(const std::vector<double>& times_us) {
     for (std::size_t side = 0; side < batches_.size(); ++side) {
       // Close rivals get the same count, so that a batch's start weighs the same on both.
       const double time_us = are_close(times_us) ? std::ranges::max(times_us) : times_us[side];
-      batches_[side].repeats =
-          std::clamp<double>(std::round(batch_us / time_us), 1, most_repeats());
+      batches_[side].repeats = repeats_for(time_us, batches_, options_, l2_bytes_);
     }
   }
 
@@ -169,15 +170,27 @@ artifact::Timing summarize(const std::vector<double>& times_us, double risk) {
           .samples = static_cast<u32>(times_us.size())};
 }
 
-artifact::Speed compare(const Samples& samples, double risk) {
-  using Call = artifact::Speed::Call;
-  const Estimate estimate = trimmed_mean(log_ratios(samples), risk);
-  const double ratio = std::exp(estimate.centre);
-  const double spread = std::exp(estimate.margin + ratio_allowance);
-  artifact::Speed speed = {ratio, ratio / spread, ratio * spread, Call::same};
-  if (speed.high < 1) speed.call = Call::faster;
-  if (speed.low > 1) speed.call = Call::slower;
-  return speed;
+// Places the rivals anew and warms each up, then times them as A B C C B A in an order that chance
+// decides. Gives the two times of each.
+Samples round_of_many(device::Stopwatch& stopwatch, const std::vector<device::Batch>& batches,
+                      const std::vector<std::size_t>& rivals, const TimingOptions& options,
+                      Random& random) {
+  std::vector<u32> order(rivals.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::vector<u32> shuffled = order;
+  for (std::size_t i = shuffled.size(); i > 1; --i)
+    std::swap(shuffled[i - 1], shuffled[random.below(i)]);
+  std::vector<device::Batch> placed;
+  for (const u32 i : shuffled) placed.push_back(batches[rivals[i]]);
+  const std::vector<u32> forth = order;
+  order.insert(order.end(), forth.begin(), forth.end());
+  order.insert(order.end(), forth.rbegin(), forth.rend());
+  const std::vector<double> runs_us =
+      stopwatch.time_us(placed, order, options.conditions, options.timeout_s * order.size());
+  Samples runs(rivals.size());
+  for (std::size_t i = rivals.size(); i < order.size(); ++i)
+    runs[shuffled[order[i]]].push_back(runs_us[i]);
+  return runs;
 }
 
 }  // namespace
@@ -203,7 +216,60 @@ Timed time_workloads(device::Device& device, const device::Workload& candidate,
     return timing;
   };
   if (baseline == nullptr) return {timing_of(0)};
-  return {timing_of(0), timing_of(1), compare(pooled, sampler.risk())};
+  return {timing_of(0), timing_of(1),
+          paired_ratio(pooled[0], pooled[1], sampler.risk(), ratio_allowance)};
+}
+
+std::vector<Raced> race_workloads(device::Device& device,
+                                  const std::vector<device::Workload>& workloads,
+                                  const TimingOptions& options) {
+  std::vector<device::Batch> batches;
+  for (const device::Workload& workload : workloads) batches.push_back({workload});
+  std::vector<std::size_t> all(batches.size());
+  std::iota(all.begin(), all.end(), 0);
+  Random random(options.seed);
+  const auto round = [&](const std::vector<std::size_t>& rivals) {
+    return round_of_many(*device.stopwatch(), batches, rivals, options, random);
+  };
+
+  // A lone short launch reads mostly as the start of its batch, so then look again.
+  double fastest_us = 0;
+  u32 repeats = 0;
+  for (int look = 0; look == 0 || (look == 1 && repeats > 10); ++look) {
+    std::vector<double> times_us;
+    for (const auto& runs : round(all)) times_us.push_back(std::ranges::min(runs));
+    fastest_us = std::ranges::min(times_us);
+    repeats = repeats_for(fastest_us, batches, options, device.info().l2_bytes);
+    // The start of a batch must weigh the same on all that could win, even on one that was
+    // disturbed just now. Only a batch that would be far too long gets fewer launches.
+    constexpr double longest_us = 4 * batch_us;
+    for (std::size_t i = 0; i < batches.size(); ++i)
+      batches[i].repeats = std::clamp<double>(longest_us / times_us[i], 1, repeats);
+  }
+
+  const auto run_round = [&](const std::vector<std::size_t>& rivals) {
+    const double start_s = options.clock_s();
+    Round made;
+    try {
+      for (const auto& runs : round(rivals)) made.times_us.push_back(mean(runs));
+    } catch (const Interrupted&) {
+      return Round{};  // The caller sees the flag.
+    }
+    made.cost_s = options.clock_s() - start_s;
+    return made;
+  };
+  const u32 races = std::max(options.comparisons, 1U);
+  const double allowance = ratio_allowance + timer_step_us / (fastest_us * repeats);
+  std::vector<Raced> results;
+  for (const Standing& standing :
+       race(batches.size(), run_round, {std::max(options.repeat, 1U), races, allowance})) {
+    const device::Batch& batch = batches[results.size()];
+    artifact::Timing timing = summarize(standing.times_us, overall_risk / races / batches.size());
+    timing.launches_per_sample = batch.repeats * batch.workload.size();
+    timing.repeats_us = {timing.median_us};
+    results.push_back({standing, timing});
+  }
+  return results;
 }
 
 }  // namespace workbench::timing

@@ -3,6 +3,7 @@
 #include "artifact/record.hpp"
 #include "base/clock.hpp"
 #include "device/device.hpp"
+#include "timing/race.hpp"
 
 namespace workbench::timing {
 
@@ -27,5 +28,16 @@ struct Timed {
 // Both should use the same buffers, and the device must have a stopwatch. May throw a Fault.
 Timed time_workloads(device::Device& device, const device::Workload& candidate,
                      const device::Workload* baseline, const TimingOptions& options);
+
+struct Raced {
+  Standing standing;
+  artifact::Timing timing;
+};
+
+// The same for any number of rivals, as `race` ranks them. `comparisons` counts the races. After
+// Ctrl-C it gives what is known, which may be nothing.
+std::vector<Raced> race_workloads(device::Device& device,
+                                  const std::vector<device::Workload>& workloads,
+                                  const TimingOptions& options);
 
 }  // namespace workbench::timing

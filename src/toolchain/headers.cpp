@@ -67,6 +67,9 @@ Names names_of(const Words& headers) {
   return names;
 }
 
+std::mutex steady_mutex;
+std::optional<std::map<Bytes, std::optional<std::string>>> steady_stamps;
+
 }  // namespace
 
 std::optional<Words> parse_dependency_rule(std::string_view text) {
@@ -113,6 +116,20 @@ std::optional<std::string> stamp_of_headers(const Words& headers, const Source& 
     for (const auto& name : names)
       if (const std::string path = folder + name; access(path.c_str(), F_OK) == 0) stamp.add(path);
   return stamp.hex();
+}
+
+SteadyHeaders::SteadyHeaders() { steady_stamps.emplace(); }
+SteadyHeaders::~SteadyHeaders() { steady_stamps.reset(); }
+
+std::optional<std::string> SteadyHeaders::stamp(const Words& headers, const Source& source,
+                                                const Words& command) {
+  if (!steady_stamps) return stamp_of_headers(headers, source, command);
+  const Bytes key = pack_words({source.path, source.content, join(source.include_folders, "\n"),
+                                join(headers, "\n"), join(command, "\n")});
+  const std::lock_guard lock(steady_mutex);
+  if (!steady_stamps->contains(key))
+    (*steady_stamps)[key] = stamp_of_headers(headers, source, command);
+  return steady_stamps->at(key);
 }
 
 timespec file_time_now() {

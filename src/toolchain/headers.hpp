@@ -20,4 +20,18 @@ std::optional<std::string> stamp_of_headers(const Words& headers, const Source& 
 timespec file_time_now();
 bool any_changed_since(const Words& files, timespec time);
 
+// While one of these lives, the cache reads each set of headers once, however many builds it is
+// asked for. A build that is stored still reads them anew.
+class SteadyHeaders {
+ public:
+  SteadyHeaders();
+  SteadyHeaders(const SteadyHeaders&) = delete;
+  SteadyHeaders& operator=(const SteadyHeaders&) = delete;
+  ~SteadyHeaders();
+
+  // As stamp_of_headers, which is what it gives where none lives.
+  static std::optional<std::string> stamp(const Words& headers, const Source& source,
+                                          const Words& command);
+};
+
 }  // namespace workbench::toolchain

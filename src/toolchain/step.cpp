@@ -121,9 +121,10 @@ std::optional<std::string> cache_key(const Step& step, const Source& source, Arc
   return key.hex();
 }
 
-std::optional<std::string> stamp_of(const Words& headers, const Step& step, const Source& source) {
+std::optional<std::string> stamp_of(const Words& headers, const Step& step, const Source& source,
+                                    decltype(stamp_of_headers)& stamp) {
   if (source.kind != Source::Kind::cuda) return "";
-  return stamp_of_headers(headers, source, command_of(step));
+  return stamp(headers, source, command_of(step));
 }
 
 // An entry is the product, the stamp of its headers, and their names.
@@ -131,7 +132,8 @@ std::optional<Product> from_cache(const std::string& key, const Step& step, cons
   const auto stored = cache_get(cache_kind, key);
   if (!stored) return std::nullopt;
   const Words entry = unpack_words(*stored);
-  if (stamp_of({entry.begin() + 2, entry.end()}, step, source) != entry[1]) return std::nullopt;
+  if (stamp_of({entry.begin() + 2, entry.end()}, step, source, SteadyHeaders::stamp) != entry[1])
+    return std::nullopt;
   Product product = unpack_product(bytes_of(entry[0]));
   product.cached = true;
   return product;
@@ -145,7 +147,7 @@ Product compile_and_store(const std::string& key, const Step& step, const Source
       (source.kind == Source::Kind::cuda && !product.headers))
     return product;
   Words entry = product.headers.value_or(Words{});
-  const auto stamp = stamp_of(entry, step, source);
+  const auto stamp = stamp_of(entry, step, source, stamp_of_headers);
   // A file that was saved during the build may or may not have gone into it.
   if (!stamp || any_changed_since(entry, start) || key != cache_key(step, source, arch))
     return product;

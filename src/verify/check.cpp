@@ -14,23 +14,6 @@ namespace {
 // A close look is a bonus, so it may not take long.
 constexpr double second_opinion_s = 1;
 
-// What the emulator can prove and a GPU may well forgive.
-Observation second_opinion(const Case& which, const Subject& subject, const Inputs& inputs) {
-  Observation seen;
-  if (!subject.programs[0].surveyor || !is_small(which)) return seen;
-  const auto emulator = emu::open_device();
-  device::Remarks remarks;
-  try {
-    DeviceBuffers(*emulator, which, device::Guard::checked, second_opinion_s)
-        .run(subject, inputs, 0, &remarks);
-  } catch (const device::Fault& fault) {
-    seen.failure = failure_of(fault);
-  }
-  remarks.hazard.reset();  // The GPU's own values tell whether that matters.
-  weigh_remarks(remarks, {which, subject, inputs, second_opinion_s}, seen);
-  return seen;
-}
-
 bool is_proof(const Failure& failure) {
   return failure.kind == Kind::race || failure.kind == Kind::out_of_bounds ||
          failure.kind == Kind::misaligned || failure.kind == Kind::bad_mask ||
@@ -76,11 +59,16 @@ struct Observer {
   bool is_gpu;
 
   // The emulator is deterministic. On a GPU, a race shows only in launches that differ.
-  Observation observe(const Subject& subject) const {
+  Observation observe(const Subject& subject, const Observation* known_opinion = nullptr) const {
     const Case& which = buffers.which();
-    const int runs = !is_gpu || !options.is_first_round ? 1 : data.expected ? 4 : 8;
+    const bool has_settled_oracle = data.expected || options.baseline != nullptr;
+    const int runs = !is_gpu || !options.is_first_round ? 1 : has_settled_oracle ? 4 : 8;
     Observation opinion;
-    if (is_gpu && options.looks_closely) opinion = second_opinion(which, subject, data.inputs);
+    if (is_gpu && options.looks_closely)
+      opinion =
+          known_opinion != nullptr ? *known_opinion : second_opinion(which, subject, data.inputs);
+    // A survey would get no further, and the GPU would wait for it.
+    const bool is_long = opinion.failure && opinion.failure->kind == Kind::timeout;
     // A fault on a GPU costs a new worker, and would tell less.
     const bool is_proven = opinion.failure && is_proof(*opinion.failure);
     Observation seen =
@@ -94,7 +82,7 @@ struct Observer {
         is_small(which))
       seen.failure = find_bad_mask(
           {which, subject, data.inputs, is_gpu ? second_opinion_s : options.timeout_s});
-    if ((options.looks_closely && is_small(which)) || seen.conflict)
+    if ((options.looks_closely && is_small(which) && !is_long) || seen.conflict)
       look_closely(which, subject, data.inputs, seen);
     if (is_proven) seen.failure->reason += " (seen on the emulator)";
     return seen;
@@ -102,6 +90,22 @@ struct Observer {
 };
 
 }  // namespace
+
+Observation second_opinion(const Case& which, const Subject& subject, const Inputs& inputs) {
+  Observation seen;
+  if (!subject.programs[0].surveyor || !is_small(which)) return seen;
+  const auto emulator = emu::open_device();
+  device::Remarks remarks;
+  try {
+    DeviceBuffers(*emulator, which, device::Guard::checked, second_opinion_s)
+        .run(subject, inputs, 0, &remarks);
+  } catch (const device::Fault& fault) {
+    seen.failure = failure_of(fault);
+  }
+  remarks.hazard.reset();  // The GPU's own values tell whether that matters.
+  weigh_remarks(remarks, {which, subject, inputs, second_opinion_s}, seen);
+  return seen;
+}
 
 Checked check_case(device::Device& device, DeviceBuffers& buffers, const Sides& sides,
                    const workload::Data& data, const Rules& rules, const CheckOptions& options) {
@@ -113,11 +117,13 @@ Checked check_case(device::Device& device, DeviceBuffers& buffers, const Sides& 
                 .is_same_code = sides.is_same_code,
                 .why_no_baseline = sides.why_no_baseline};
   const bool needs_no_baseline = data.expected && sides.is_same_code;
-  if (sides.baseline && !needs_no_baseline) checked.baseline = observer.observe(*sides.baseline);
+  if (sides.baseline && !needs_no_baseline)
+    checked.baseline =
+        options.baseline != nullptr ? *options.baseline : observer.observe(*sides.baseline);
   // With the only oracle out of time, the candidate's wait would buy nothing.
   const auto& failure = checked.baseline.failure;
   if (data.expected || !failure || failure->kind != Kind::timeout)
-    checked.candidate = observer.observe(sides.candidate);
+    checked.candidate = observer.observe(sides.candidate, options.opinion);
   if (needs_no_baseline) checked.baseline = checked.candidate;
 
   Rules informed = rules;

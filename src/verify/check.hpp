@@ -22,12 +22,18 @@ struct CheckOptions {
   // a GPU, the races and stray accesses that the emulator sees then count too.
   bool looks_closely = false;
   bool interprets = false;  // the candidate's PTX is an oracle, in place of a baseline
+  // What is already known of this case: the candidate's `second_opinion`, and the baseline's run.
+  const Observation* opinion = nullptr;
+  const Observation* baseline = nullptr;
 };
 
 struct Checked {
   Decision decision;
   Observation candidate, baseline;
 };
+
+// What the emulator can prove and a GPU may well forgive.
+Observation second_opinion(const Case& which, const Subject& subject, const Inputs& inputs);
 
 // `buffers` are on `device`, for this case or one that differs only in its seed.
 Checked check_case(device::Device& device, DeviceBuffers& buffers, const Sides& sides,

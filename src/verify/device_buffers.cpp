@@ -152,7 +152,7 @@ void DeviceBuffers::fill(const Inputs& inputs, int poison) {
   }
   for (std::size_t at = 0; at < case_.buffers.size(); ++at) {
     const Buffer& buffer = case_.buffers[at];
-    if (buffer.is_variable()) continue;
+    if (buffer.is_variable() || (keeps_inputs_ && buffer.role == Role::in)) continue;
     fill_one(at, buffer.is_poisoned() && poison != 0 ? poisoned(buffer, poison) : inputs[at]);
   }
 }
@@ -181,6 +181,10 @@ device::Workload DeviceBuffers::launches_of(const Subject& subject, const Inputs
 
 device::Workload DeviceBuffers::stage(const Subject& subject, const Inputs& inputs) {
   fill(inputs, 0);
+  return stage_another(subject, inputs);
+}
+
+device::Workload DeviceBuffers::stage_another(const Subject& subject, const Inputs& inputs) {
   Loaded own;
   return launches_of(subject, inputs, own);
 }
@@ -262,6 +266,7 @@ Observation DeviceBuffers::observe(const Subject& subject, const Inputs& inputs,
     const double deadline_s = now_s() + patience_s;
     run_again();
     seen.failure = find_changed_input(inputs);
+    keeps_inputs_ = !seen.failure && device_.stopwatch() != nullptr;
     if (runs > 1 || any_poison_left(case_, results[0])) run_again();
     while (std::ssize(results) < runs && now_s() < deadline_s) run_again();
     if (!seen.failure && find_disagreement(case_, results, closeness)) {
@@ -272,6 +277,7 @@ Observation DeviceBuffers::observe(const Subject& subject, const Inputs& inputs,
     seen.failure = failure_of(fault);
     results.clear();
   }
+  keeps_inputs_ = false;
   weigh_remarks(remarks, {case_, subject, inputs, timeout_s_}, seen);
   if (results.empty()) return seen;
   for (std::size_t at = 0; at < case_.buffers.size(); ++at)

@@ -44,6 +44,8 @@ class DeviceBuffers {
 
   // Fills the buffers and loads copies of the kernels, for a caller that launches them itself.
   device::Workload stage(const Subject& subject, const Inputs& inputs);
+  // The same for a rival, on the buffers as they are.
+  device::Workload stage_another(const Subject& subject, const Inputs& inputs);
   // For the next such run: fills the buffers that it writes, and the others too if asked.
   void refill(const Inputs& inputs, bool with_inputs);
   // Empty until the first run, and after a fault.
@@ -71,6 +73,7 @@ class DeviceBuffers {
   double timeout_s_;
   std::vector<device::Buffer> buffers_;  // empty until filled, and after a fault
   Loaded loaded_;
+  bool keeps_inputs_ = false;  // they are in place, and were seen to survive a run
 };
 
 }  // namespace workbench::verify

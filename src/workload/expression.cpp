@@ -61,19 +61,28 @@ double calculate(char sign, double left, double right) {
 }
 
 template <typename Number>
+bool compare(std::string_view sign, Number left, Number right) {
+  if (sign == "||") return left != 0 || right != 0;
+  if (sign == "&&") return left != 0 && right != 0;
+  if (sign == "!=") return left != right;
+  return contains(sign, left == right ? "=" : left < right ? "<" : ">");
+}
+
+template <typename Number>
 class Evaluator {
  public:
-  Evaluator(std::string_view text, const std::vector<Size>& sizes)
-      : rest_(trim(text)), sizes_(sizes) {}
+  Evaluator(std::string_view text, const std::vector<Size>& sizes, bool is_condition = false)
+      : rest_(trim(text)), sizes_(sizes), top_(is_condition ? 0 : first_of_arithmetic) {}
 
   Number whole() {
-    const Number value = operations(0);
+    const Number value = operations(top_);
     if (!rest_.empty()) fail_syntax();
     return value;
   }
 
  private:
   static constexpr bool is_real = std::is_floating_point_v<Number>;
+  static constexpr std::size_t first_of_arithmetic = 4;  // among the levels
 
   [[noreturn]] void fail_syntax() const {
     throw BadText{rest_.empty() ? "a number, a size or a bracket is missing"
@@ -90,13 +99,16 @@ class Evaluator {
   // The loosest binding first.
   Number operations(std::size_t level) {
     static const std::vector<std::vector<std::string_view>> levels = {
+        {"||"},       {"&&"},     {"==", "!="},   {"<=", ">=", "<", ">"},
         {"<<", ">>"}, {"+", "-"}, {"*", "/", "%"}};
     if (level == levels.size()) return operand();
     Number value = operations(level + 1);
     while (true) {
       const auto sign = std::ranges::find_if(levels[level], [&](auto each) { return take(each); });
       if (sign == levels[level].end()) return value;
-      value = calculate(sign->front(), value, operations(level + 1));
+      const Number right = operations(level + 1);
+      value = level < first_of_arithmetic ? compare(*sign, value, right)
+                                          : calculate(sign->front(), value, right);
     }
   }
 
@@ -112,7 +124,7 @@ class Evaluator {
   Number unchecked_operand() {
     if (take("-")) return calculate('-', Number{0}, operand());
     if (take("(")) {
-      const Number value = operations(0);
+      const Number value = operations(top_);
       if (!take(")")) fail_syntax();
       return value;
     }
@@ -159,8 +171,8 @@ class Evaluator {
   }
 
   Number call(std::string_view name) {
-    std::vector<Number> values = {operations(0)};
-    while (take(",")) values.push_back(operations(0));
+    std::vector<Number> values = {operations(top_)};
+    while (take(",")) values.push_back(operations(top_));
     if (!take(")")) fail_syntax();
     if (name == "min") return std::ranges::min(values);
     if (name == "max") return std::ranges::max(values);
@@ -177,6 +189,7 @@ class Evaluator {
 
   std::string_view rest_;
   const std::vector<Size>& sizes_;
+  std::size_t top_;
   int depth_ = 0;
 };
 
@@ -214,6 +227,10 @@ std::vector<std::string_view> split_outside_brackets(std::string_view text) {
 
 s64 evaluate(std::string_view expression, const std::vector<Size>& sizes) {
   return Evaluator<s64>(expression, sizes).whole();
+}
+
+bool holds(std::string_view condition, const std::vector<Size>& sizes) {
+  return Evaluator<s64>(condition, sizes, true).whole() != 0;
 }
 
 double evaluate_real(std::string_view expression, const std::vector<Size>& sizes) {

@@ -26,7 +26,9 @@ std::vector<std::string_view> split_outside_brackets(std::string_view text);
 
 // Numbers, sizes, + - * / % << >>, brackets, ceil_div, round_up, min and max. Throws BadText.
 s64 evaluate(std::string_view expression, const std::vector<Size>& sizes);
-// The same in floating point, where a division keeps its fraction and there is sqrt.
+// The same with C's comparisons, && and ||, of which both sides are evaluated.
+bool holds(std::string_view condition, const std::vector<Size>& sizes);
+// `evaluate` in floating point, where a division keeps its fraction and there is sqrt.
 double evaluate_real(std::string_view expression, const std::vector<Size>& sizes);
 
 // Throws the Error for a text, with the values of the sizes that it uses.

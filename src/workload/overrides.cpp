@@ -34,13 +34,7 @@ void define(std::vector<Named>& list, const Named& item) {
 class Overrider {
  public:
   explicit Overrider(const Overrides& flags) : flags_(flags) {
-    for (const std::string& text : flags.sizes) {
-      const auto [name, values] = split_definition(text, "--size", "N=1000, or N=1,37,1000");
-      SizeValues size{name};
-      for (const auto value : split_outside_brackets(values))
-        size.values.push_back({std::string(value), "--size"});
-      define(sizes_, size);
-    }
+    for (const std::string& text : flags.sizes) define(sizes_, parse_size_flag(text));
     for (const std::string& text : flags.buffers) {
       const auto [name, spec] = split_definition(text, "--buffer", "'x=in:f32[256]'");
       define(buffers_, {name, {std::string(spec), "--buffer"}});
@@ -195,6 +189,14 @@ class Overrider {
 };
 
 }  // namespace
+
+SizeValues parse_size_flag(std::string_view text) {
+  const auto [name, values] = split_definition(text, "--size", "N=1000, or N=1,37,1000");
+  SizeValues size{name};
+  for (const auto value : split_outside_brackets(values))
+    size.values.push_back({std::string(value), "--size"});
+  return size;
+}
 
 void apply_overrides(const Overrides& overrides, std::span<Manifest> manifests,
                      Manifest* baseline) {

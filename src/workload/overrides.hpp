@@ -17,6 +17,9 @@ struct Overrides {
   Tolerance tolerance;
 };
 
+// NAME=V[,V...]. Throws an Error that names --size.
+SizeValues parse_size_flag(std::string_view text);
+
 // Changes each manifest, and the baseline's where there is one; that needs a single candidate,
 // which gets the baseline's launches. A size or a single argument need only fit one of the
 // manifests. Throws an Error that names the flag.

@@ -1,0 +1,199 @@
+#include <fmt/core.h>
+
+#include "support/support.hpp"
+
+namespace workbench::test {
+namespace {
+
+using Words = std::vector<std::string>;
+
+// A block doubles TILE elements. With TILE=48 it does only some of them, and TILE=7 does not build.
+void write_tiled() {
+  write_file("k.cu", R"(#ifndef TILE
+#define TILE 32
+#endif
+static_assert(TILE != 7, "no such tile");
+extern "C" __global__ void twice(int* out, const int* in, int n) {
+  for (int i = threadIdx.x; i < (TILE == 48 ? 40 : TILE); i += blockDim.x)
+    if (const int at = blockIdx.x * TILE + i; at < n) out[at] = 2 * in[at];
+}
+)");
+  const std::string call = R"toml(source = "k.cu"
+grid = "cdiv(N, TILE)"
+block = 32
+args = ["out:s32[N]", "in:s32[N]", "s32=N"]
+sizes = { N = 200, TILE = 32 }
+)toml";
+  write_file("call.toml", call);
+  write_file("known.toml", call + R"(reference = '''
+function reference(out, x, n)
+  print("the reference ran")
+  for i = 0, n - 1 do out[i] = 2 * x[i] end
+end''')");
+}
+
+Outcome sweep(Words words, Words environment = {}) {
+  words.insert(words.begin(), "sweep");
+  // NVRTC is quick, but it would call into the stand-in driver.
+  if (environment.empty() && std::ranges::count(words, "--toolchain") == 0)
+    words.insert(words.end(), {"--toolchain", "nvrtc+ptxas"});
+  return run_workbench(words, std::move(environment));
+}
+
+// "32 PASS 1, 48 WRONG | 64 PASS": each point's values, verdict and rank, by group.
+std::string summary(Words words, int exit_code, Words environment = {}) {
+  words.insert(words.end(), {"--format", "json"});
+  const Outcome outcome = sweep(words, std::move(environment));
+  EXPECT_EQ(outcome.exit_code, exit_code) << outcome.err;
+  Words groups;
+  for (const Json& group : outcome.json()["sweep"]["groups"].items()) {
+    Words points;
+    for (const Json& point : group["points"].items()) {
+      std::string& text = points.emplace_back();
+      for (const auto& [name, value] : point["values"].members()) text += value.string() + " ";
+      text += point["verdict"].string();
+      if (point["rank"].is_number()) text += fmt::format(" {}", point["rank"].integer());
+    }
+    groups.push_back(join(points, ", "));
+  }
+  return join(groups, " | ");
+}
+
+TEST(Sweep, ListsWhatFailsAndGoesOn) {
+  write_tiled();
+  const Outcome outcome = sweep({"known.toml", "--vary", "TILE=48,7,0,32,64"});
+  EXPECT_EQ(outcome.exit_code, 1);
+  for (const char* part :
+       {"TILE is a macro and a size", "WRONG (emulated)  TILE=48", "k.cu:4", "no such tile",
+        "it divides by zero", "against the reference", "these pass: TILE=32, TILE=64",
+        "2 passed, 2 failed, 1 skipped", "wavefronts", "do not say which point is fastest"})
+    EXPECT_CONTAINS(outcome.out, part);
+  EXPECT_EQ(outcome.err, "the reference ran\n");
+  EXPECT_CONTAINS(run_workbench({"status"}).out, "known TILE=48");
+}
+
+TEST(Sweep, NamesNoWinnerWithoutAGpu) {
+  write_tiled();
+  EXPECT_EQ(
+      summary({"known.toml", "--vary", "TILE=32,64", "--mode", "bench", "--device", "emu"}, 2),
+      "32 PASS, 64 PASS");
+}
+
+TEST(Sweep, PointsThatDisagreeAreUndecidedUnlessOneIsTrusted) {
+  write_tiled();
+  EXPECT_EQ(summary({"call.toml", "--vary", "TILE=32,64"}, 0), "32 PASS, 64 PASS");
+  EXPECT_EQ(summary({"call.toml", "--vary", "TILE=32,48,64"}, 2),
+            "32 SKIPPED, 48 SKIPPED, 64 SKIPPED");
+  EXPECT_EQ(summary({"call.toml", "--vary", "TILE=32,48,64", "--trust-first"}, 1),
+            "32 PASS, 48 WRONG, 64 PASS");
+}
+
+TEST(Sweep, AnOracleMadeFromAPointIsNotEnough) {
+  write_tiled();
+  for (const char* oracle :
+       {"--compare=interpreter", "--compare=nvrtc+ptxas -O0", "--baseline=k.cu"})
+    EXPECT_EQ(summary({"call.toml", "--vary", "TILE=48,32", oracle}, 2), "48 SKIPPED, 32 SKIPPED");
+}
+
+TEST(Sweep, InfersTheCallOfABareFile) {
+  write_tiled();
+  EXPECT_EQ(summary({"k.cu", "--vary", "TILE=32,64", "--vary", "n=100,300"}, 0),
+            "32 100 PASS, 64 100 PASS | 32 300 PASS, 64 300 PASS");
+  EXPECT_EQ(summary({"k.cu", "--vary", "TILE=48,32"}, 2), "48 SKIPPED, 32 SKIPPED");
+}
+
+TEST(Sweep, KeepsProblemsApart) {
+  write_tiled();
+  EXPECT_EQ(summary({"known.toml", "--vary", "N=100,200", "--vary", "TILE=32,64", "--where",
+                     "N / TILE > 1"},
+                    0),
+            "100 32 PASS | 200 32 PASS, 200 64 PASS");
+  // On the same buffers, a smaller count is less work.
+  for (const char* manifest : {"known.toml", "call.toml"})
+    EXPECT_EQ(summary({manifest, "--arg", "2=s32=COUNT", "--vary", "COUNT=100,200"}, 0),
+              "100 PASS | 200 PASS");
+}
+
+TEST(Sweep, VariesLaunchesAndFlags) {
+  write_tiled();
+  EXPECT_EQ(summary({"known.toml", "--vary", "block=32,2048,64", "--strict"}, 1),
+            "32 PASS, 2048 SKIPPED, 64 PASS");
+  // Builds of one PTX have the interpreter to tell them apart.
+  write_file("absmax.ptx", read_text(source_path("kernels/known-bugs/absmax.ptx")));
+  const Outcome outcome = sweep({"absmax.ptx", "--toolchain", "ptxas -O{L}", "--vary", "L=0,1"});
+  EXPECT_CONTAINS(outcome.out, "against the interpreter");
+}
+
+TEST(Sweep, SaysWhatChangesNothing) {
+  write_tiled();
+  const Outcome outcome =
+      sweep({"known.toml", "--vary", "TLIE=16,64", "--vary", "env:UNREAD=0,1", "--mode", "static"});
+  EXPECT_CONTAINS(outcome.out, "TLIE changes nothing");
+  EXPECT_CONTAINS(outcome.out, "env:UNREAD changes nothing");
+}
+
+TEST(Sweep, RefusesBadInput) {
+  write_tiled();
+  const std::pair<Words, const char*> table[] = {
+      {{"k.cu"}, "say what to vary"},
+      {{"--kernel", "absmax", "--vary", "TILE=1,2"}, "TILE would change nothing"},
+      {{"k.cu", "--vary", "toolchain=ptxas,ptaxs"}, "unknown toolchain"},
+      {{"call.toml", "--vary", "TILE=32,64", "--entry", "thrice"}, "no kernel 'thrice'"},
+  };
+  for (const auto& [words, message] : table) {
+    const Outcome outcome = sweep(words);
+    EXPECT_EQ(outcome.exit_code, 2);
+    EXPECT_CONTAINS(outcome.err, message);
+  }
+}
+
+// On the stand-in driver, a kernel's name decides what it does and how long that takes.
+class SweepOnStandIn : public testing::Test {
+ protected:
+  SweepOnStandIn() {
+    std::string text;
+    for (const char* name : {"copy", "twin", "slower", "overrun", "rarely_crashes", "endless"})
+      text += fmt::format(R"(extern "C" __global__ void {}(unsigned* out, const unsigned* in) {{
+  if (blockIdx.x < {}) out[threadIdx.x] = in[threadIdx.x];
+}}
+)",
+                          name, text.size() + 1);
+    write_file("k.cu", text);
+    write_file("k.toml", "block = 32\nargs = ['out:u32[32]', 'in:u32[32]']");
+  }
+
+  const Words driver_ = {"LD_LIBRARY_PATH=" + build_path("stand-in").string()};
+};
+
+TEST_F(SweepOnStandIn, RanksWhatPassedAndCallsTies) {
+  EXPECT_EQ(summary({"k.toml", "--vary", "entry=overrun,slower,copy,twin", "--mode", "bench"}, 1,
+                    driver_),
+            "copy PASS 1, twin PASS 1, slower PASS 3, overrun CRASH");
+  const Outcome outcome = sweep({"k.toml", "--vary", "entry=slower,copy", "--mode=bench"}, driver_);
+  EXPECT_EQ(outcome.exit_code, 0);
+  EXPECT_CONTAINS(outcome.out, "1.010 (1.009 to 1.011)");
+  EXPECT_CONTAINS(outcome.out, "fastest   entry=copy\n");
+}
+
+TEST_F(SweepOnStandIn, AFaultInTheRaceCostsOnlyItsOwnPoint) {
+  EXPECT_EQ(summary({"k.toml", "--vary", "entry=slower,rarely_crashes,copy", "--mode", "bench"}, 1,
+                    driver_),
+            "copy PASS 1, slower PASS 2, rarely_crashes CRASH");
+}
+
+TEST_F(SweepOnStandIn, KeepsWhatIsKnownAfterCtrlC) {
+  write_program("interrupt", R"(#!/bin/sh
+(until [ -e endless-started ]; do sleep 0.05; done; kill -INT $$) >/dev/null 2>&1 &
+exec "$@"
+)");
+  const Outcome outcome{
+      run_process({.arguments = {"./interrupt", build_path("workbench"), "sweep", "k.toml",
+                                 "--vary", "entry=copy,twin,endless", "--timeout", "100"},
+                   .environment = {driver_[0], "WORKBENCH_JOBS=1"}})};
+  EXPECT_EQ(outcome.exit_code, 130);
+  EXPECT_CONTAINS(outcome.out, "2 passed, 0 failed, 1 skipped");
+  EXPECT_CONTAINS(outcome.out, "partial");
+}
+
+}  // namespace
+}  // namespace workbench::test
