@@ -132,15 +132,18 @@ bool is_of_two_programs(const Record& record) {
   return record.entry.empty() && !record.baseline_source.empty();
 }
 
+bool has_telling_notes(const Record& record) {
+  return record.mended || (record.inferred && record.checked_against != "itself") ||
+         is_of_two_programs(record);
+}
+
 void print_paragraph(const Record& record, const Run& run, std::string_view names,
                      bool with_reason) {
   const Cell verdict = run_verdict_cell(record, run);
   say("\n{}  {}\n", paint(verdict.colour, verdict.text), paint(Colour::bold, printable(names)));
   if (record.evidence) print_checked(record);
   print_remarks(record, with_reason);
-  if (record.mended || (record.inferred && record.checked_against != "itself") ||
-      is_of_two_programs(record))
-    print_notes(record);
+  if (has_telling_notes(record)) print_notes(record);
 }
 
 // The ranked list comes last, where it stays on the screen.
@@ -207,7 +210,7 @@ void print_details(const Run& run) {
 
 void print_in_full(const Record& record, const Run& run, std::string_view name) {
   print_paragraph(record, run, name, true);
-  print_notes(record);
+  if (!has_telling_notes(record)) print_notes(record);
 }
 
 void print_totals(const Run& run) {

@@ -183,16 +183,26 @@ class GroupCheck {
   // The anchor is the first point that has no fault of its own.
   void check_agreement(const Points& points) {
     for (Point* point : points) point->is_settled = false;
-    auto next = points.begin();
-    for (; next != points.end() && anchor_ == nullptr; ++next) {
-      Point& point = **next;
-      if (!is_checked_alone_) point.job.record = checked_against(point, point);
+    const auto check_for_faults = [&](Point& point) {
+      if (is_checked_alone_) return;
+      point.job.record = checked_against(point, point);
       point.is_settled = point.job.record.verdict != Verdict::pass;
-      if (!point.is_settled) anchor_ = &point;
+    };
+    // The first will usually do.
+    for (std::size_t done = 0; done < points.size() && anchor_ == nullptr;) {
+      const std::size_t count =
+          std::min<std::size_t>(done == 0 ? 1 : core_count(), points.size() - done);
+      parallel_for(count, [&](std::size_t i) { check_for_faults(*points[done + i]); });
+      for (const std::size_t end = done + count; done < end && anchor_ == nullptr; ++done)
+        if (!points[done]->is_settled) anchor_ = points[done];
     }
     if (anchor_ == nullptr) return;
     if (anchor_->cases.empty()) sizes_ = anchor_->sizes;
-    others_.assign(next, points.end());
+    for (Point* point : points) {
+      if (point->is_settled || point == anchor_) continue;
+      others_.push_back(point);
+      if (!is_checked_alone_) point->timing = {};
+    }
     compared_.resize(others_.size());
     parallel_for(others_.size(),
                  [&](std::size_t i) { compared_[i] = checked_against(*others_[i], *anchor_); });

@@ -95,12 +95,16 @@ class Sweep {
   void prepare_builds() {
     std::map<std::string, std::vector<Build*>> by_toolchain;
     std::set<std::string> labels;
+    workload::LoadedFiles files;  // so that each is read once
     for (std::size_t i = 0; i < builds_.size(); ++i) {
       Build& build = builds_[i];
       build.request = plan_.request;
       try {
         build.request = bind(plan_.request, plan_.axes, plan_.points[i]);
+        workload::LoadedFiles& own_files = build.request.manifests[0].workload.files;
+        own_files.insert(files.begin(), files.end());
         plan_.complete(build.request);
+        files = own_files;
         const std::string label = artifact::file_label(label_of(plan_.axes, plan_.points[i]));
         const std::string own =
             labels.insert(label).second ? label : fmt::format("{}.{}", label, i);
@@ -310,6 +314,13 @@ class Sweep {
 }  // namespace
 
 Result run_sweep(const Plan& plan) {
+  constexpr std::size_t most_builds = 16384;
+  if (const std::size_t builds = plan.points.size() * plan.request.manifests.size();
+      builds > most_builds)
+    throw Error("--vary",
+                fmt::format("{} points of {} kernels make {} builds, and the limit is {}",
+                            plan.points.size(), plan.request.manifests.size(), builds, most_builds),
+                "list fewer values, or fewer kernels");
   const DeferInterrupts deferral;
   if (plan.request.settings.times()) keep_freed_memory();
   return Sweep(plan).run();

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "base/files.hpp"
 #include "support/support.hpp"
 
 namespace workbench::test {
@@ -145,6 +146,58 @@ TEST(Sweep, RefusesBadInput) {
     EXPECT_EQ(outcome.exit_code, 2);
     EXPECT_CONTAINS(outcome.err, message);
   }
+}
+
+// The stand-in for OpenPTXas gives wrong code until `is_mended`, a Python expression in `off`.
+Outcome with_passes(std::string_view is_mended, const Words& words) {
+  if (!fs::exists("stack")) {
+    fs::copy(source_path("tests/stand_in/stack"), "stack", fs::copy_options::recursive);
+    for (const auto& [name, value] : {std::pair("wrong", 2), std::pair("right", 1)}) {
+      write_file("k.ptx", fmt::format(R"(.version 8.7
+.target sm_120
+.address_size 64
+.visible .entry k(.param .u64 out) {{
+  .reg .b64 %rd; ld.param.u64 %rd, [out]; st.global.u32 [%rd], {}; ret;
+}})",
+                                      value));
+      run_cuda_tool({"ptxas", "-arch=sm_120", "k.ptx", "-o",
+                     fmt::format("stack/openptxas/sass/{}.cubin", name)});
+    }
+    write_file("k.toml", "block = 1\nargs = ['out:u32[1]']");
+  }
+  write_file("stack/openptxas/sass/pipeline.py", fmt::format(R"py(import os, pathlib
+_ptx_passes = [
+    ("fold", None),
+    ("unroll", None),
+    ("fuse", None),
+]
+def compile_function(kernel):
+    off = set(os.environ.get("OPENPTXAS_DISABLE_PASSES", "").split(","))
+    return pathlib.Path(__file__).with_name("right.cubin" if {} else "wrong.cubin").read_bytes()
+)py",
+                                                             is_mended));
+  return run_workbench(words, {"FORGE_WORKBENCH_STACK_ROOT=stack"});
+}
+
+TEST(WhyFail, NamesThePassesThatMendAKernel) {
+  const std::pair<const char*, const char*> table[] = {
+      {"off & {'fold', 'fuse'}", "it passes without fold, or without fuse\n"},
+      {"off >= {'fold', 'fuse'}", "it passes without fold,fuse\n"},
+      {"False", "no pass mends it"},
+      {"True", "nothing to mend"},
+  };
+  for (const auto& [is_mended, answer] : table) {
+    const Outcome outcome = with_passes(is_mended, {"why-fail", "k.toml"});
+    EXPECT_EQ(outcome.exit_code, 0) << outcome.err;
+    EXPECT_CONTAINS(outcome.out, answer);
+  }
+}
+
+TEST(Sweep, TakesThePassesOfForgeWorkbench) {
+  EXPECT_CONTAINS(with_passes("'fuse' in off", {"sweep", "k.toml", "--passes", "fold,fuse"}).out,
+                  "these pass: env:OPENPTXAS_DISABLE_PASSES=[fold,fuse]");
+  EXPECT_CONTAINS(with_passes("False", {"sweep", "--passes", "unrol"}).err,
+                  "did you mean 'unroll'");
 }
 
 // On the stand-in driver, a kernel's name decides what it does and how long that takes.
