@@ -177,7 +177,7 @@ std::vector<workload::SizeValues> named_sizes(const Request& request) {
 
 std::string describe_role(const std::vector<Axis>& axes, std::size_t index, const Request& given) {
   const std::string& name = axes[index].name;
-  if (is_flag(name)) return "--" + name;
+  if (is_flag(name)) return "the flag --" + name;
   if (name.starts_with("env:")) return "a variable of the toolchain";
   Values all;
   for (const Axis& axis : axes) all.push_back(join(axis.values, " "));

@@ -185,8 +185,14 @@ class GroupCheck {
     for (Point* point : points) point->is_settled = false;
     const auto check_for_faults = [&](Point& point) {
       if (is_checked_alone_) return;
-      point.job.record = checked_against(point, point);
-      point.is_settled = point.job.record.verdict != Verdict::pass;
+      Record record = checked_against(point, point);
+      // A fault of the baseline's accuses nobody, but here it is the point's own.
+      if (!record.baseline_error.empty() && !is_failure(record.verdict))
+        if (Record alone = checked(point, point.job, point.cases, *point.settings);
+            is_failure(alone.verdict))
+          record = std::move(alone);
+      point.is_settled = record.verdict != Verdict::pass;
+      point.job.record = std::move(record);
     };
     // The first will usually do.
     for (std::size_t done = 0; done < points.size() && anchor_ == nullptr;) {

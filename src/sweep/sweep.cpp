@@ -131,7 +131,10 @@ class Sweep {
     devices_.expect_code_from(releases);
     const Build& first = *std::ranges::find(builds_, nullptr, &Build::error);
     result_.checked.run = start_run(*first.toolchains, first.request.settings);
-    if (shares.size() > 1) result_.checked.run.toolchain = {"several toolchains"};
+    if (artifact::ToolchainInfo& shown = result_.checked.run.toolchain; varies("toolchain"))
+      shown = {"several toolchains"};
+    else if (shares.size() > 1)
+      shown = {settings_.toolchain, contains(settings_.toolchain, "{") ? "" : shown.version};
   }
 
   std::vector<suite::Job> jobs_of(const Build& build) {
@@ -190,15 +193,14 @@ class Sweep {
       std::rethrow_exception(all[0]->error);
   }
 
-  bool varies_entry() const {
-    return std::ranges::count(plan_.axes, "entry", &Axis::name) > 0 ||
-           contains(plan_.request.call.entry, "{");
+  bool varies(std::string_view name) const {
+    return std::ranges::count(plan_.axes, name, &Axis::name) > 0;
   }
 
   std::string kernel_of(const Point& point) const {
     const bool has_several =
         std::ranges::any_of(builds_, [](const Build& build) { return build.points.size() > 1; });
-    return has_several && !varies_entry() ? title_of(point.job.record) : point.job.manifest->name;
+    return has_several ? title_of(point.job.record) : point.job.manifest->name;
   }
 
   void note_idle_axes(Points built) {

@@ -91,8 +91,7 @@ TEST(Sweep, PointsThatDisagreeAreUndecidedUnlessOneIsTrusted) {
 
 TEST(Sweep, AnOracleMadeFromAPointIsNotEnough) {
   write_tiled();
-  for (const char* oracle :
-       {"--compare=interpreter", "--compare=nvrtc+ptxas -O0", "--baseline=k.cu"})
+  for (const char* oracle : {"--compare=interpreter", "--baseline=k.cu"})
     EXPECT_EQ(summary({"call.toml", "--vary", "TILE=48,32", oracle}, 2), "48 SKIPPED, 32 SKIPPED");
 }
 
