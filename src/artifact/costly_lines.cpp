@@ -71,16 +71,25 @@ std::vector<Reason> wastes_of(const WorkCounts& line) {
                    lanes)}};
 }
 
-std::vector<Reason> work_of(const WorkCounts& line, const WorkCounts& total) {
+std::string global_traffic(const Costs& costs) {
+  const double times = ratio(32 * global_sectors(costs.total), costs.distinct_bytes);
+  if (times < 4) return "traffic to global memory, and wastes little";
+  return fmt::format(
+      "traffic to global memory, in which each byte is asked for {:.0f} times. Tiles in shared "
+      "memory or registers, or larger ones, would ask less often",
+      times);
+}
+
+std::vector<Reason> work_of(const WorkCounts& line, const Costs& costs) {
   const auto share = [&](const auto& count, u64 per_weight, std::string_view kind,
                          std::string_view what) {
     const u64 own = std::invoke(count, line);
     return Reason{ratio(own, per_weight), kind,
                   fmt::format("it has {:.0f}% of the kernel's {}",
-                              100 * ratio(own, std::invoke(count, total)), what)};
+                              100 * ratio(own, std::invoke(count, costs.total)), what)};
   };
   return {share(&WorkCounts::warp_instructions, 4, "instructions", "instructions"),
-          share(global_sectors, 1, "global_memory", "traffic to global memory, and wastes little"),
+          share(global_sectors, 1, "global_memory", global_traffic(costs)),
           share(shared_wavefronts, 1, "shared_memory",
                 "traffic to shared memory, with few conflicts or none"),
           share(atomic_transfers, 1, "atomics", "traffic from atomics")};
@@ -106,8 +115,7 @@ std::vector<CostlyLine> costliest_lines(const Costs& costs) {
       break;
     Reason reason = std::ranges::max(wastes_of(line->counts), {}, &Reason::weight);
     const bool is_wasteful = reason.weight > least_waste * weight;
-    if (!is_wasteful)
-      reason = std::ranges::max(work_of(line->counts, costs.total), {}, &Reason::weight);
+    if (!is_wasteful) reason = std::ranges::max(work_of(line->counts, costs), {}, &Reason::weight);
     costliest.push_back({line->source, reason.kind, std::move(reason.why), is_wasteful});
   }
   return costliest;

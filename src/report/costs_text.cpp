@@ -147,17 +147,18 @@ constexpr std::array<LineColumn, 6> line_columns = {{
     {"bulk bytes", [](const WorkCounts& c) { return std::to_string(c.bulk_copy_bytes); }},
 }};
 
-std::vector<Cell> row_of(const LinePair& pair) {
+std::vector<Cell> row_of(const LinePair& pair, bool has_baseline) {
   std::vector<Cell> row = {place_text(pair.source())};
   for (const LineColumn& column : line_columns) {
     const auto text = [&](const artifact::LineCosts* line) {
       return line != nullptr ? column.text(line->counts) : "0";
     };
     const std::string ours = text(pair.candidate), theirs = text(pair.baseline);
-    if (pair.baseline == nullptr || ours == theirs)
+    if (!has_baseline || ours == theirs)
       row.emplace_back(ours == "0" ? "" : ours);
     else
-      row.emplace_back(fmt::format("{}({})", pair.candidate != nullptr ? ours + " " : "", theirs));
+      row.emplace_back(fmt::format("{} ({})", pair.candidate != nullptr ? ours : "-",
+                                   pair.baseline != nullptr ? theirs : "-"));
   }
   row.emplace_back(pair.source().text);
   return row;
@@ -178,13 +179,14 @@ void add_lines(CostsText& text, const Costs& ours, const Costs* theirs, std::siz
     text.lines.columns.push_back({column.title, Align::right});
   text.lines.columns.push_back({"source"});
   for (const std::size_t i : kept) {
-    text.lines.rows.push_back(row_of(pairs[i]));
+    text.lines.rows.push_back(row_of(pairs[i], theirs != nullptr));
     text.shares.push_back(weight_of(pairs[i].candidate) /
                           std::max(artifact::weight_of(ours.total), 1.0));
   }
   drop_empty_columns(text.lines);
   if (theirs != nullptr)
-    text.caveats.emplace_back("in brackets, the baseline's count for a line, where it differs");
+    text.caveats.emplace_back(
+        "in brackets, the baseline's count for a line, where it differs; - for no such line");
   if (kept.size() < pairs.size())
     text.caveats.push_back(
         fmt::format("these are the heaviest {} of {} lines; --format json has them all",

@@ -13,6 +13,11 @@ bool is_one_of(std::string_view opcode, std::string_view opcodes) {
   return std::ranges::count(split(opcodes, ' '), opcode) > 0;
 }
 
+// ptxas loads constants and widens halves with arithmetic on zero.
+bool only_moves(const Instruction& instruction) {
+  return is_one_of(instruction.opcode, "HADD2 HFMA2") && contains(instruction.text, ", -RZ");
+}
+
 // Of a modifier such as "64x128x16", or "16816" and "884", whose rows and columns run together.
 u64 volume_of_shape(std::string_view shape) {
   if (!contains(shape, "x")) {
@@ -30,6 +35,7 @@ u64 volume_of_shape(std::string_view shape) {
 std::string_view pipe_of(const Instruction& instruction, unsigned sm) {
   const std::string& opcode = instruction.opcode;
   if (opcode.ends_with("MMA")) return "tensor";
+  if (only_moves(instruction)) return "other";
   switch (unit_of(instruction, sm)) {
     case Unit::alu:
     case Unit::vote:
@@ -63,8 +69,7 @@ u32 flops_of(const Instruction& instruction) {
       if (const u64 volume = volume_of_shape(modifier)) return 2 * volume / lanes;
     return 0;
   }
-  // ptxas loads constants and widens halves with arithmetic on zero.
-  if (opcode.starts_with('H') && contains(instruction.text, ", -RZ")) return 0;
+  if (only_moves(instruction)) return 0;
   static const std::unordered_map<std::string_view, u32> flops = {
       {"FADD", 1},  {"FMUL", 1},  {"FFMA", 2},  {"DADD", 1},  {"DMUL", 1},  {"DFMA", 2},
       {"HADD2", 2}, {"HMUL2", 2}, {"HFMA2", 4}, {"FADD2", 2}, {"FMUL2", 2}, {"FFMA2", 4}};
