@@ -148,17 +148,18 @@ constexpr std::array<LineColumn, 6> line_columns = {{
 }};
 
 std::vector<Cell> row_of(const LinePair& pair, bool has_baseline) {
-  std::vector<Cell> row = {place_text(pair.source())};
+  const WorkCounts& first = (pair.candidate != nullptr ? pair.candidate : pair.baseline)->counts;
+  const WorkCounts& second = pair.baseline != nullptr ? pair.baseline->counts : first;
+  const char* mark = !has_baseline               ? ""
+                     : pair.candidate == nullptr ? "- "
+                     : pair.baseline == nullptr  ? "+ "
+                                                 : "  ";
+  std::vector<Cell> row = {mark + place_text(pair.source())};
   for (const LineColumn& column : line_columns) {
-    const auto text = [&](const artifact::LineCosts* line) {
-      return line != nullptr ? column.text(line->counts) : "0";
-    };
-    const std::string ours = text(pair.candidate), theirs = text(pair.baseline);
-    if (!has_baseline || ours == theirs)
-      row.emplace_back(ours == "0" ? "" : ours);
-    else
-      row.emplace_back(fmt::format("{} ({})", pair.candidate != nullptr ? ours : "-",
-                                   pair.baseline != nullptr ? theirs : "-"));
+    const std::string ours = column.text(first), theirs = column.text(second);
+    row.emplace_back(ours != theirs ? fmt::format("{} ({})", ours, theirs)
+                     : ours == "0"  ? ""
+                                    : ours);
   }
   row.emplace_back(pair.source().text);
   return row;
@@ -186,7 +187,8 @@ void add_lines(CostsText& text, const Costs& ours, const Costs* theirs, std::siz
   drop_empty_columns(text.lines);
   if (theirs != nullptr)
     text.caveats.emplace_back(
-        "in brackets, the baseline's count for a line, where it differs; - for no such line");
+        "in brackets: the baseline's count, where it differs; +: only in the candidate; -: only in "
+        "the baseline");
   if (kept.size() < pairs.size())
     text.caveats.push_back(
         fmt::format("these are the heaviest {} of {} lines; --format json has them all",

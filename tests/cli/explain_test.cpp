@@ -124,9 +124,16 @@ TEST(Explain, NamesAnUncoalescedLoad) {
 }
 
 TEST(Explain, CountsLocalMemory) {
+  write_file("table.cu", R"(__global__ void table(int* out) {
+  int own[64];
+  for (int i = 0; i < 64; ++i) own[i] = i * threadIdx.x;
+  out[threadIdx.x] = own[threadIdx.x * 7 % 64];
+})");
   const Json costs =
-      explain({"--kernel", "local_array", "--format", "json"}).json()["ours"]["costs"];
-  EXPECT_GT(costs["local_load_bytes"].integer(), 0);
+      explain({"table.cu", "--block", "32", "--arg", "out:s32[32]", "--format", "json"})
+          .json()["ours"]["costs"];
+  EXPECT_EQ(costs["local_store_bytes"].integer(), 32 * 64 * 4);
+  EXPECT_EQ(costs["local_load_bytes"].integer(), 32 * 4);
   EXPECT_EQ(costs["costliest"][0]["kind"].string(), "local_memory");
 }
 
