@@ -125,14 +125,14 @@ TEST(Explain, NamesAnUncoalescedLoad) {
 
 TEST(Explain, CountsLocalMemory) {
   write_file("table.cu", R"(__global__ void table(int* out) {
-  int own[64];
-  for (int i = 0; i < 64; ++i) own[i] = i * threadIdx.x;
-  out[threadIdx.x] = own[threadIdx.x * 7 % 64];
+  int own[512];
+  for (int i = 0; i < 512; ++i) own[i] = i * threadIdx.x;
+  out[threadIdx.x] = own[threadIdx.x * 17 % 512];
 })");
   const Json costs =
       explain({"table.cu", "--block", "32", "--arg", "out:s32[32]", "--format", "json"})
           .json()["ours"]["costs"];
-  EXPECT_EQ(costs["local_store_bytes"].integer(), 32 * 64 * 4);
+  EXPECT_EQ(costs["local_store_bytes"].integer(), 32 * 512 * 4);
   EXPECT_EQ(costs["local_load_bytes"].integer(), 32 * 4);
   EXPECT_EQ(costs["costliest"][0]["kind"].string(), "local_memory");
 }
@@ -143,6 +143,20 @@ TEST(Explain, SamplesALargeGridAndSaysSo) {
   EXPECT_LT(costs["blocks_counted"].integer(), 1000);
   EXPECT_EQ(costs["global_load_sectors"].integer(), 1000 * 16);
   EXPECT_EQ(costs["flops"].integer(), s64{2} * 5000 * 128'000);
+}
+
+// Each launch takes the stand-in driver 2 us.
+TEST(Explain, GivesRatesWhereItWasTimed) {
+  write_file(
+      "same.cu",
+      "__global__ void same(int* out, const int* in) { out[threadIdx.x] = in[threadIdx.x]; }");
+  const Json rates =
+      run_workbench({"run", "same.cu", "--block", "1024", "--arg", "out:s32[1024]", "--arg",
+                     "in:s32[1024]", "--mode", "bench", "--explain", "--format", "json"},
+                    {"LD_LIBRARY_PATH=" + build_path("stand-in").string()})
+          .json()["ours"]["costs"]["rates"];
+  EXPECT_NEAR(rates["gb_per_s"].number(), 8192 / 2e3, 0.1);
+  EXPECT_NEAR(rates["copy_gb_per_s"].number(), 8192 / 2e3, 0.1);
 }
 
 TEST(Explain, GatesAMerge) {
