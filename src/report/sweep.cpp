@@ -169,11 +169,11 @@ void print_sweep(const Result& result) {
     say("{} is {}\n", result.axes[at].name, result.roles[at]);
   const bool is_suite = std::ranges::count(result.groups, result.groups[0].kernel, &Group::kernel) <
                         std::ssize(result.groups);
-  std::vector<std::string> unchanged;
+  std::map<std::string, std::vector<std::string>> unchanged;
   for (const Group& group : result.groups) {
     if (is_suite && is_unchanged(group, result)) {
-      unchanged.push_back(fmt::format(
-          "{} ({})", group.kernel, run_verdict_cell(record_of(group.rows[0], result), run).text));
+      unchanged[run_verdict_cell(record_of(group.rows[0], result), run).text].push_back(
+          group.kernel);
       continue;
     }
     say("\n{}\n", paint(Colour::bold, printable(title_of(group, result))));
@@ -181,8 +181,8 @@ void print_sweep(const Result& result) {
     print_reasons(group, result);
     print_outcome(group, result);
   }
-  if (!unchanged.empty())
-    say("\nthe same code and verdict at every point: {}\n", printable(join(unchanged, ", ")));
+  for (const auto& [verdict, kernels] : unchanged)
+    say("\n{} with the same code at every point: {}\n", verdict, printable(join(kernels, ", ")));
   const artifact::Tally tally = artifact::tally_of(run.records);
   say("\n{}: {} passed, {} failed, {} skipped\n", count_of(run.records.size(), "point"),
       tally.passed, tally.failed, tally.skipped);

@@ -11,6 +11,7 @@
 #include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "infer/call.hpp"
+#include "infer/signature_declarations.hpp"
 #include "verify/survey.hpp"
 
 namespace workbench::sweep {
@@ -170,13 +171,6 @@ class GroupCheck {
       settings.baseline = {other.job.manifest->source, "", other.job.manifest->geometry};
     std::vector<Case> cases = point.cases;
     for (std::size_t i = 0; i < cases.size(); ++i) add_baseline(cases[i], other.cases[i]);
-    if (cases.empty() &&
-        !std::ranges::equal(job.candidate->kernel->parameters, job.baseline->kernel->parameters, {},
-                            &cubin::Parameter::size, &cubin::Parameter::size)) {
-      Record record = built_.at(&point);
-      leave_undecided(record, "it takes other parameters");
-      return record;
-    }
     return checked(point, std::move(job), std::move(cases), settings);
   }
 
@@ -214,6 +208,23 @@ class GroupCheck {
                  [&](std::size_t i) { compared_[i] = checked_against(*others_[i], *anchor_); });
   }
 
+  // An argument that changes along with the code or a workspace may only describe those, as a count
+  // of partial sums does. It then excuses no difference.
+  bool asks_for_other_results(const Point& point) const {
+    const std::string questions = key_of_questions(point);
+    const auto means_of = [](const Point& one) {
+      std::string key = suite::key_of_code({.programs = {*one.job.candidate}});
+      for (const Case& which : one.cases) key += suite::key_of_buffers(which, true);
+      return key;
+    };
+    return questions != key_of_questions(*anchor_) &&
+           (point.job.manifest->has_reference() ||
+            std::ranges::any_of(others_, [&](const Point* other) {
+              return key_of_questions(*other) == questions &&
+                     means_of(*other) == means_of(*anchor_);
+            }));
+  }
+
   void conclude(Points& set_apart) {
     const bool is_trusted = options_.trusts_first && anchor_ == rivals_.points[0];
     Points agreeing, differing;
@@ -222,7 +233,7 @@ class GroupCheck {
       Point& point = *others_[i];
       Record& record = *compared_[i];
       const bool differs = could_be_of_other(record);
-      if (differs && key_of_questions(point) != key_of_questions(*anchor_)) {
+      if (differs && asks_for_other_results(point)) {
         point.job.record = built_.at(&point);
         point.timing = {};
         set_apart.push_back(&point);
@@ -294,7 +305,14 @@ std::string key_of_problem(const Point& point) {
   std::string key;
   for (const Case& which : point.cases) key += suite::key_of_buffers(which, false);
   const suite::Job& job = point.job;
-  if (job.manifest->some_arguments.empty()) return key;
+  if (job.manifest->has_arguments()) return key;
+  // An inferred call is of the types that the kernel's name spells out.
+  const cubin::Kernel& kernel = *job.candidate->kernel;
+  std::vector<u32> sizes;
+  for (const cubin::Parameter& parameter : kernel.parameters) sizes.push_back(parameter.size);
+  for (const infer::Declared& declared : infer::find_declarations(kernel.name, "", sizes))
+    key += fmt::format("{};", declared.type ? name_of(*declared.type) : "");
+  for (const u32 size : sizes) key += fmt::format("{};", size);
   const infer::Signature signature = signature_of(*job.candidate, job.compilations[0]);
   for (const workload::GivenArgument& given : job.manifest->some_arguments)
     if (has_parameter(signature, given))

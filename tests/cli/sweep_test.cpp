@@ -112,6 +112,10 @@ TEST(Sweep, KeepsProblemsApart) {
   for (const char* manifest : {"known.toml", "call.toml"})
     EXPECT_EQ(summary({manifest, "--arg", "2=s32=COUNT", "--vary", "COUNT=100,200"}, 0),
               "100 PASS | 200 PASS");
+  // But an argument that follows from the tile excuses nothing.
+  EXPECT_EQ(
+      summary({"call.toml", "--arg", "2=s32=min(N, 5 * TILE + 39)", "--vary", "TILE=32,48"}, 2),
+      "32 SKIPPED, 48 SKIPPED");
 }
 
 TEST(Sweep, VariesLaunchesAndFlags) {
