@@ -313,6 +313,7 @@ std::string key_of_problem(const Point& point) {
   for (const infer::Declared& declared : infer::find_declarations(kernel.name, "", sizes))
     key += fmt::format("{};", declared.type ? name_of(*declared.type) : "");
   for (const u32 size : sizes) key += fmt::format("{};", size);
+  if (job.manifest->some_arguments.empty()) return key;
   const infer::Signature signature = signature_of(*job.candidate, job.compilations[0]);
   for (const workload::GivenArgument& given : job.manifest->some_arguments)
     if (has_parameter(signature, given))
