@@ -110,7 +110,7 @@ def load_tilings(options: argparse.Namespace, scratch: Path) -> Launches:
 def measure(
     launches: Launches, rounds: int, before: Callable[[], object] | None
 ) -> dict[str, float]:
-    """Median microseconds, over rounds in shuffled order. By default, `before` is the same launch."""
+    """Median microseconds, over shuffled rounds. By default, `before` is the same launch."""
     samples: dict[str, list[float]] = {name: [] for name in launches}
     events = {name: [torch.cuda.Event(enable_timing=True) for _ in range(2)] for name in launches}
     for _ in range(rounds):
@@ -135,6 +135,12 @@ def true_times(launches: Launches, before: Callable[[], object] | None) -> dict[
 
 def excess(pick: Pick, truth: dict[str, float]) -> float:
     return truth[pick.tiling] / min(truth.values()) - 1
+
+
+def seconds_of(picks: list[Pick]) -> str:
+    timing_s = statistics.median(pick.timing_s for pick in picks)
+    whole_s = statistics.median(pick.whole_s for pick in picks)
+    return f"timing {timing_s:.2f} s, whole {whole_s:.2f} s"
 
 
 def main() -> None:
@@ -163,19 +169,13 @@ def main() -> None:
         peer = [("do_bench", functools.partial(pick_by_do_bench, launches))] * options.peer_runs
         for tool, choose in turns[:1] + peer[:1] + turns[1:] + peer[1:]:
             picks[tool].append(pick := choose())
-            print(
-                f"{tool:9}{pick.tiling}  +{excess(pick, truths[tool]):.2%}  timing {pick.timing_s:.2f} s, whole {pick.whole_s:.2f} s"
-            )
+            print(f"{tool:9}{pick.tiling}  +{excess(pick, truths[tool]):.2%}  {seconds_of([pick])}")
             if options.raw:
                 raw = {name: [asdict(one) for one in own] for name, own in picks.items()}
                 options.raw.write_text(json.dumps({"truths": truths, "picks": raw}))
     for tool, own in picks.items():
         hits = sum(excess(pick, truths[tool]) <= 0.01 for pick in own)
-        timing_s = statistics.median(pick.timing_s for pick in own)
-        whole_s = statistics.median(pick.whole_s for pick in own)
-        print(
-            f"{tool}: within 1% in {hits} of {len(own)} runs; timing {timing_s:.2f} s, whole {whole_s:.2f} s"
-        )
+        print(f"{tool}: within 1% in {hits} of {len(own)} runs; {seconds_of(own)}")
 
 
 if __name__ == "__main__":

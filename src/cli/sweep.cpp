@@ -94,6 +94,8 @@ int sweep_command(CommandLine& line) {
   plan.points = sweep::combine(plan.axes, conditions, named_sizes(plan.request));
   plan.trusts_first = trusts_first;
   plan.request.settings.explain = explain;
+  if (explain && !plan.request.settings.runs())
+    line.fail("--explain counts what runs, and --mode static runs nothing");
   const DeferInterrupts until_saved;
   const sweep::Result result = with_progress(plan, sweep::run_sweep);
   if (format == Format::table) report::print_sweep(result);

@@ -177,7 +177,8 @@ class Matcher {
     const bool has_other_block = !candidate_.learned.has_free_block &&
                                  !oracle_.learned.has_free_block &&
                                  right.geometry.block != right.against->made.geometry.block;
-    if (((has_other_block && instructions_apart() <= typo) ||
+    if (((has_other_block && !candidate_.prober.kernel().is_retuned &&
+          instructions_apart() <= typo) ||
          (right.rule->has_overlap && !right.against->rule->has_overlap)) &&
         !attempt_inherited(candidate_, blocks_).matches())
       pairing_.why_undecided = fmt::format(

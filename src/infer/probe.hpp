@@ -19,6 +19,7 @@ struct Kernel {
   verify::Program program;  // for the emulator, which may mean another build than is checked
   Signature signature;
   workload::GeometryChoice given;
+  bool is_retuned = false;  // another tile than the oracle's is meant, and no typing error
 
   bool reads_block_size() const;
 };

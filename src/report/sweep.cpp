@@ -95,7 +95,7 @@ void print_outcome(const Group& group, const Result& result) {
   const auto verdict = [&](const Row& row) { return record_of(row, result).verdict; };
   const auto passed =
       labels_where(group, result, [&](const Row& row) { return verdict(row) == Verdict::pass; });
-  say("\n");
+  if (!passed.empty() || !group.notes.empty()) say("\n");
   if (const auto first = std::ranges::find(group.rows, Verdict::pass, verdict);
       first != group.rows.end()) {
     const Record& record = record_of(*first, result);
@@ -184,8 +184,9 @@ void print_sweep(const Result& result) {
   for (const auto& [verdict, kernels] : unchanged)
     say("\n{} with the same code at every point: {}\n", verdict, printable(join(kernels, ", ")));
   const artifact::Tally tally = artifact::tally_of(run.records);
-  say("\n{}: {} passed, {} failed, {} skipped\n", count_of(run.records.size(), "point"),
-      tally.passed, tally.failed, tally.skipped);
+  say("\n{}: {} passed, {} failed, {} skipped{}\n", count_of(run.records.size(), "point"),
+      tally.passed, tally.failed, tally.skipped,
+      run.mode == "static" ? " (static mode runs nothing)" : "");
   if (std::ranges::any_of(run.records, [](const Record& record) {
         return record.candidate && record.candidate->costs && !record.candidate->timing;
       }))

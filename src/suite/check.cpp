@@ -376,9 +376,9 @@ class JobCheck {
 
 Json check_job(Job& job, std::vector<Case> given, Devices& devices, const Settings& settings,
                u32 comparisons, Rivalry* rivalry) {
-  const auto sizes = rivalry != nullptr ? rivalry->sizes : std::vector<workload::Size>();
+  const auto* sizes = rivalry != nullptr ? &rivalry->sizes : nullptr;
   // Rivals are counted at the same sizes too, which takes a case like that for timing.
-  u32 multiprocessors = settings.explain && !sizes.empty() ? 1 : 0;
+  u32 multiprocessors = settings.explain && sizes != nullptr && !sizes->empty() ? 1 : 0;
   if (settings.times() && devices.uses_gpu_for(job.arch))
     multiprocessors = devices.lease(job.arch).device->info().multiprocessors;
   infer::Plan plan = plan_job(job, std::move(given), settings, multiprocessors, sizes);

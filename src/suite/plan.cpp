@@ -42,7 +42,7 @@ bool take_same_arguments(const Case& which) {
 }
 
 infer::Plan infer_cases(const Job& job, const Case* given, const Settings& settings,
-                        u32 multiprocessors, const std::vector<workload::Size>& timing_sizes) {
+                        u32 multiprocessors, const std::vector<workload::Size>* rival_sizes) {
   const workload::Manifest& manifest = *job.manifest;
   if (given != nullptr && job.baseline && !take_same_arguments(*given))
     return {
@@ -57,8 +57,11 @@ infer::Plan infer_cases(const Job& job, const Case* given, const Settings& setti
       .is_edit = job.baseline && settings.baseline.differs(),
       .seed = settings.seed,
       .timeout_s = settings.timeout_s,
-      .multiprocessors = multiprocessors,
-      .timing_sizes = timing_sizes};
+      .multiprocessors = multiprocessors};
+  if (rival_sizes != nullptr) {
+    request.timing_sizes = *rival_sizes;
+    request.candidate.is_retuned = true;
+  }
   if (job.baseline)
     request.baseline = kernel_for_inference(
         *job.baseline, job.compilations[1],
@@ -77,7 +80,7 @@ u64 size_bytes(const Case& which) {
 }  // namespace
 
 infer::Plan plan_job(Job& job, std::vector<Case> given, const Settings& settings,
-                     u32 multiprocessors, const std::vector<workload::Size>& timing_sizes) {
+                     u32 multiprocessors, const std::vector<workload::Size>* rival_sizes) {
   const bool is_inferred =
       given.empty() || is_open(given[0].launches[0]) || is_open(given[0].launches_of_baseline()[0]);
   job.record.inferred = is_inferred;
@@ -86,13 +89,13 @@ infer::Plan plan_job(Job& job, std::vector<Case> given, const Settings& settings
     job.candidate = with_surveyor(*job.candidate);
     if (job.baseline) job.baseline = with_surveyor(*job.baseline);
   }
-  if (given.empty()) return infer_cases(job, nullptr, settings, multiprocessors, timing_sizes);
+  if (given.empty()) return infer_cases(job, nullptr, settings, multiprocessors, rival_sizes);
 
   infer::Plan plan;
   for (Case& which : given) {
     infer::Plan part;
     if (is_inferred) {
-      part = infer_cases(job, &which, settings, multiprocessors, timing_sizes);
+      part = infer_cases(job, &which, settings, multiprocessors, rival_sizes);
     } else {
       part.cases = {{std::move(which),
                      {.closeness = {job.manifest->tolerance}, .is_edit = settings.is_edit()}}};

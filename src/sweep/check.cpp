@@ -90,6 +90,11 @@ void leave_undecided(Record& record, std::string reason) {
   record.evidence.reset();
 }
 
+struct Comparison {
+  Record record;
+  bool differs = false;  // and either point could be the wrong one
+};
+
 class GroupCheck {
  public:
   GroupCheck(Points points, const CheckOptions& options)
@@ -204,8 +209,19 @@ class GroupCheck {
       if (!is_checked_alone_) point->timing = {};
     }
     compared_.resize(others_.size());
-    parallel_for(others_.size(),
-                 [&](std::size_t i) { compared_[i] = checked_against(*others_[i], *anchor_); });
+    parallel_for(others_.size(), [&](std::size_t i) { compared_[i] = compare(*others_[i]); });
+  }
+
+  // A point that faults, and runs cleanly in no call of its own either, has no results to set
+  // against the anchor's. Such is a tile that needs more threads than a block has.
+  Comparison compare(Point& point) {
+    Comparison made{checked_against(point, *anchor_)};
+    const Record& record = made.record;
+    made.differs = could_be_of_other(record);
+    if (made.differs && !is_checked_alone_ && record.inferred && !record.mismatch &&
+        record.finding && record.finding->site)
+      made.differs = checked_against(point, point).verdict == Verdict::pass;
+    return made;
   }
 
   // An argument that changes along with the code or a workspace may only describe those, as a count
@@ -231,8 +247,7 @@ class GroupCheck {
     for (std::size_t i = 0; i < others_.size(); ++i) {
       if (!compared_[i]) continue;
       Point& point = *others_[i];
-      Record& record = *compared_[i];
-      const bool differs = could_be_of_other(record);
+      auto& [record, differs] = *compared_[i];
       if (differs && asks_for_other_results(point)) {
         point.job.record = built_.at(&point);
         point.timing = {};
@@ -250,7 +265,7 @@ class GroupCheck {
       point.is_settled = true;
     }
     anchor_->is_settled = !interrupted() || !agreeing.empty() || !differing.empty();
-    if (!is_checked_alone_) name_oracle(agreeing);
+    if (!is_checked_alone_) name_oracle(agreeing, !differing.empty());
     if (!differing.empty() && !is_trusted) return dispute(agreeing, differing);
     if (agreeing.empty() && differing.empty() && !is_checked_alone_ && !interrupted()) {
       anchor_->is_settled = false;
@@ -262,9 +277,10 @@ class GroupCheck {
     }
   }
 
-  void name_oracle(Points agreeing) {
-    const bool has_witness = std::ranges::any_of(
-        agreeing, [](const Point* point) { return point->job.record.checked_against != "itself"; });
+  void name_oracle(Points agreeing, bool has_differing) {
+    const bool has_witness = has_differing || std::ranges::any_of(agreeing, [](const Point* point) {
+                               return point->job.record.checked_against != "itself";
+                             });
     agreeing.push_back(anchor_);
     for (Point* point : has_witness ? agreeing : Points()) {
       Record& record = point->job.record;
@@ -296,7 +312,7 @@ class GroupCheck {
   bool is_checked_alone_ = false;
   Point* anchor_ = nullptr;
   Points others_;
-  std::vector<std::optional<Record>> compared_;  // each of those against the anchor
+  std::vector<std::optional<Comparison>> compared_;  // each of those against the anchor
 };
 
 }  // namespace

@@ -102,6 +102,17 @@ TEST(Sweep, InfersTheCallOfABareFile) {
   EXPECT_EQ(summary({"k.cu", "--vary", "TILE=48,32"}, 2), "48 SKIPPED, 32 SKIPPED");
 }
 
+TEST(Sweep, FindsEachTilesOwnBlockAndListsATileThatHasNone) {
+  write_file("k.cu", R"(__global__ void staged(int* out, const int* in, int n) {
+  __shared__ int tile[TILE];
+  const int i = blockIdx.x * TILE + threadIdx.x;
+  tile[threadIdx.x] = i < n ? in[i] : 0;
+  __syncthreads();
+  if (i < n) out[i] = tile[threadIdx.x] + (tile[TILE - 1 - threadIdx.x] == 12345);
+})");
+  EXPECT_EQ(summary({"k.cu", "--vary", "TILE=64,128,2048"}, 0), "64 PASS, 128 PASS, 2048 SKIPPED");
+}
+
 TEST(Sweep, KeepsProblemsApart) {
   write_tiled();
   EXPECT_EQ(summary({"known.toml", "--vary", "N=100,200", "--vary", "TILE=32,64", "--where",
