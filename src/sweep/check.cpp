@@ -186,7 +186,7 @@ class GroupCheck {
       if (is_checked_alone_) return;
       Record record = checked_against(point, point);
       // A fault of the baseline's accuses nobody, but here it is the point's own.
-      if (!record.baseline_error.empty() && !is_failure(record.verdict))
+      if (!record.baseline_error.empty() && !is_failure(record.verdict) && !record.inferred)
         if (Record alone = checked(point, point.job, point.cases, *point.settings);
             is_failure(alone.verdict))
           record = std::move(alone);

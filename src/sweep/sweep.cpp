@@ -103,6 +103,7 @@ class Sweep {
         build.request = bind(plan_.request, plan_.axes, plan_.points[i]);
         workload::LoadedFiles& own_files = build.request.manifests[0].workload.files;
         own_files.insert(files.begin(), files.end());
+        build.request.settings.on_progress = nullptr;
         plan_.complete(build.request);
         files = own_files;
         const std::string label = artifact::file_label(label_of(plan_.axes, plan_.points[i]));
@@ -139,13 +140,12 @@ class Sweep {
 
   std::vector<suite::Job> jobs_of(const Build& build) {
     if (build.error) std::rethrow_exception(build.error);
-    suite::Settings quiet = build.request.settings;
-    quiet.on_progress = nullptr;
-    auto jobs = build_jobs(build.request.manifests, *build.toolchains, quiet, devices_);
-    if (!quiet.code_folder.empty())
-      save_code(jobs, quiet.code_folder, build.request.manifests.size() == 1);
+    const suite::Settings& settings = build.request.settings;  // The jobs point into it.
+    auto jobs = build_jobs(build.request.manifests, *build.toolchains, settings, devices_);
+    if (!settings.code_folder.empty())
+      save_code(jobs, settings.code_folder, build.request.manifests.size() == 1);
     check_single_arguments(jobs);
-    if (quiet.runs()) prefetch_for_emulator(jobs, devices_);
+    if (settings.runs()) prefetch_for_emulator(jobs, devices_);
     return jobs;
   }
 
