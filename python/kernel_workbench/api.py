@@ -127,7 +127,15 @@ def _for_baseline(baseline: Baseline, ours: Side, shape: Any) -> Side:
     if is_triton_kernel(source) != is_triton_kernel(ours.source):
         inherited = {"args": ours.args}
     side = Side(**inherited | own)
-    return side if shape is None else _for_shape(side, shape)
+    side = side if shape is None else _for_shape(side, shape)
+    if source is not ours.source:
+        return side
+    merged = {
+        name: {**getattr(ours, name), **getattr(side, name)}
+        for name in ("defines", "meta")
+        if isinstance(getattr(ours, name), Mapping) and isinstance(getattr(side, name), Mapping)
+    }
+    return dataclasses.replace(side, **merged)
 
 
 def _launches(side: Side, flags: dict[str, Any]) -> Iterator[Launch]:

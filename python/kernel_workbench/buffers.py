@@ -48,14 +48,22 @@ class Buffer:
         offset = array.address - self.start
         return f"{self.name}+{offset} bytes" if offset else self.name
 
-    def write(self, path: Path, path_in_spec: str, checks_type: bool) -> str:
+    def write(
+        self, path: Path, path_in_spec: str, checks_type: bool, expected: Mapping[Array, Any]
+    ) -> str:
         """Writes what it holds before the launch, and returns its spec."""
         kind = self.first.type
         # The binary holds a file's type against the kernel's, unless the spec names one.
         is_named = not checks_type or kind == "e5m2" or self.role == "scratch"
         if is_named and self.role in ("out", "scratch"):
             return f"{self.role}:{kind}[{self.count}]"
-        self._save(path, self._before())
+        memory = self._before()
+        for array in self.outputs:
+            if array in expected and all(other.role == "out" for other in self.arrays):
+                # An element that is not written must not be right by chance.
+                poison, values = self._place(memory, array), expected[array]
+                poison[(poison == bits_of(values)) | (bits_of(values != values) != 0)] = 0
+        self._save(path, memory)
         return f"{self.role}:{kind if is_named else ''}@{path_in_spec}"
 
     def write_expected(self, path: Path, expected: Mapping[Array, Any]) -> None:

@@ -27,6 +27,12 @@ def check_launch(
             "no argument is an output with elements, so there is nothing to check; "
             "in `args`, mark what the kernel writes with out(array) or inout(array)"
         )
+    for array in baseline.arrays if baseline else []:
+        if array.is_output and array in buffers and not set(buffers[array].outputs) & set(outputs):
+            raise Error(
+                f"the baseline's {array.label} is an output that the candidate lacks; "
+                "pass both the same array, or mark a workspace with scratch(array)"
+            )
     expected = evaluate(reference, launch.args, outputs) if reference else None
 
     with work_folder() as folder:
@@ -62,7 +68,9 @@ def _write_manifests(
     checks_types = all(side.checks_types for side in sides)
     specs, references = {}, {}
     for name, buffer in {buffer.name: buffer for buffer in buffers.values()}.items():
-        specs[name] = buffer.write(folder / DATA / name, f"../{DATA}/{name}", checks_types)
+        specs[name] = buffer.write(
+            folder / DATA / name, f"../{DATA}/{name}", checks_types, expected or {}
+        )
         if expected and buffer.outputs:
             references[name] = f"../{DATA}/{name}.npy"
             buffer.write_expected(folder / DATA / f"{name}.npy", expected)

@@ -22,6 +22,12 @@ WorkCounts counts_from_json(const Json& json) {
   return counts;
 }
 
+Json with_counts(Json json, const WorkCounts& counts) {
+  for (const CountField& field : count_fields)
+    if (counts.*field.member != 0) json.set(field.name, counts.*field.member);
+  return json;
+}
+
 Json place_json(const SourceLine& source) {
   return Json::object({{"file", source.file}, {"line", source.line}, {"text", source.text}});
 }
@@ -38,18 +44,15 @@ Json to_json(const Costs& costs) {
   Json json, pipes = Json::object(), lines = Json::array(), costliest = Json::array();
   for (const CountField& field : count_fields) json.set(field.name, costs.total.*field.member);
   for (const auto& [name, count] : costs.pipes) pipes.set(name, count);
-  for (const auto& [source, counts] : costs.lines) {
-    Json line = place_json(source);
-    for (const CountField& field : count_fields)
-      if (counts.*field.member != 0) line.set(field.name, counts.*field.member);
-    lines.push(std::move(line));
-  }
+  for (const auto& [source, counts] : costs.lines)
+    lines.push(with_counts(place_json(source), counts));
   for (const CostlyLine& line : costliest_lines(costs))
     costliest.push(place_json(line.source).set("kind", line.kind).set("why", line.why));
   json.set("distinct_bytes", costs.distinct_bytes)
       .set("blocks", costs.blocks)
       .set("blocks_counted", costs.blocks_counted)
       .set("sampled", costs.is_sampled())
+      .set("margin", with_counts(Json::object(), costs.margin))
       .set("depends_on_order", costs.depends_on_order)
       .set("problem", costs.problem)
       .set("pipes", std::move(pipes));
@@ -68,6 +71,7 @@ std::shared_ptr<const Costs> costs_from_json(const Json& json) {
               .total = counts_from_json(json),
               .blocks = large_count(json["blocks"]),
               .blocks_counted = large_count(json["blocks_counted"]),
+              .margin = counts_from_json(json["margin"]),
               .distinct_bytes = large_count(json["distinct_bytes"]),
               .depends_on_order = json["depends_on_order"].boolean()};
   for (const auto& [name, count] : json["pipes"].members()) costs.pipes[name] = large_count(count);

@@ -27,6 +27,7 @@ struct Costs {
   std::vector<LineCosts> lines;
   std::optional<Occupancy> occupancy;  // of the launch with the most instructions
   u64 blocks = 0, blocks_counted = 0;  // where the second is less, the counts are estimates
+  WorkCounts margin;                   // by which each total may then be off
   u64 distinct_bytes = 0;         // of global memory: those that it reads, plus those it writes
   bool depends_on_order = false;  // warps wait or compete, so a GPU may count otherwise
   std::optional<Rates> rates;

@@ -68,21 +68,31 @@ struct Judge {
     if (before == nullptr || is_failure(now.verdict)) return;
     if (after == nullptr)
       return add(Kind::skipped, now.kernel, "its costs are missing; run it with --explain");
-    if (before->problem != after->problem || old.arch != now.arch)
-      return other_problems.push_back(now.kernel);
-    // Other code gets another sample, which may be a little off.
-    constexpr double sample_percent = 5;
+    if (before->problem != after->problem || old.arch != now.arch) {
+      if (now.inferred) return other_calls.push_back(now.kernel);
+      return add(
+          Kind::skipped, now.kernel,
+          "its costs are of other sizes, another seed or another architecture; renew the baseline");
+    }
+    // Scaling a sample up also rounds.
     const bool is_estimate = before->is_sampled() || after->is_sampled();
-    const double allowed =
-        std::max(result.tolerance.cost_percent, is_estimate ? sample_percent : 0);
+    const double allowed = std::max(result.tolerance.cost_percent, is_estimate ? 0.1 : 0);
     for (const CountField& field : count_fields) {
       const auto from = static_cast<s64>(before->total.*field.member);
       const auto to = static_cast<s64>(after->total.*field.member);
-      if (field.is_cost &&
-          100 * static_cast<double>(to - from) > allowed * static_cast<double>(from))
+      const auto exceeds = [&](s64 growth) {
+        return field.is_cost &&
+               100 * static_cast<double>(growth) > allowed * static_cast<double>(from);
+      };
+      if (exceeds(to - from -
+                  static_cast<s64>(before->margin.*field.member + after->margin.*field.member)))
         add(Kind::cost, now.kernel,
             fmt::format("{} {} → {}{}", field.name, from, to, is_estimate ? ", estimated" : ""),
             from, to);
+      else if (exceeds(to - from))
+        result.caveats.push_back(
+            fmt::format("{}: {} reads {} → {}, but within the margin of its sample", now.kernel,
+                        field.name, from, to));
     }
   }
 
@@ -136,11 +146,10 @@ struct Judge {
       caveats.push_back(fmt::format("{} read over {}% slower, but within the noise between runs",
                                     count_of(doubtful_times, "kernel"),
                                     result.tolerance.time_percent));
-    if (!other_problems.empty())
+    if (!other_calls.empty())
       caveats.push_back(fmt::format(
-          "costs were not compared for {}, as the call or the architecture has changed; give the "
-          "call, or renew the baseline",
-          join(other_problems, ", ")));
+          "costs were not compared for {}, as the inferred call has changed; give the call",
+          join(other_calls, ", ")));
     if (self_checked > 0)
       caveats.push_back(fmt::format("{} passed only by comparison with the same code",
                                     count_of(self_checked, "kernel")));
@@ -149,7 +158,7 @@ struct Judge {
   const Artifact &baseline, &latest;
   GuardResult& result;
   u64 doubtful_times = 0, self_checked = 0;
-  std::vector<std::string> other_problems;
+  std::vector<std::string> other_calls;
 };
 
 GuardResult::Outcome outcome_of(const GuardResult& result) {

@@ -12,6 +12,7 @@
 #include "base/interrupt.hpp"
 #include "base/parallel.hpp"
 #include "emu/cluster.hpp"
+#include "emu/meter.hpp"
 #include "emu/watch.hpp"
 
 namespace workbench::emu {
@@ -105,6 +106,17 @@ class ParallelRun {
   std::atomic<u64> total_ = 0;
 };
 
+u64 run_in_turns(const Grid& grid, double deadline_s) {
+  Worker worker;
+  Watchdog watchdog(deadline_s);
+  const Cluster* oldest = nullptr;
+  run_in_order(grid, worker, 0, grid.cluster_count(), [&](const Cluster& cluster) {
+    if (oldest == nullptr || oldest->finished() || cluster.index < oldest->index) oldest = &cluster;
+    watchdog.check(*oldest);
+  });
+  return worker.executed;
+}
+
 }  // namespace
 
 device::Dim3 position_in(device::Dim3 shape, u64 index) {
@@ -186,37 +198,40 @@ void run_in_order(const Grid& grid, Worker& worker, u64 first, u64 end,
 }
 
 u64 run_grid(const Grid& grid, double deadline_s) {
-  if (!grid.program.blocks_in_order) return ParallelRun(grid, deadline_s).run();
-  Worker worker;
-  Watchdog watchdog(deadline_s);
-  const Cluster* oldest = nullptr;
-  run_in_order(grid, worker, 0, grid.cluster_count(), [&](const Cluster& cluster) {
-    if (oldest == nullptr || oldest->finished() || cluster.index < oldest->index) oldest = &cluster;
-    watchdog.check(*oldest);
-  });
-  return worker.executed;
+  return grid.program.blocks_in_order ? run_in_turns(grid, deadline_s)
+                                      : ParallelRun(grid, deadline_s).run();
 }
 
 // Steps of the golden ratio spread any number of samples evenly, and meet no period of the grid.
-u64 run_sample(const Grid& grid, u64 budget, double deadline_s) {
-  if (grid.program.blocks_in_order) {
-    run_grid(grid, deadline_s);
-    return grid.shape.count();
+void run_sample(const Grid& grid, u64 budget, double deadline_s) {
+  Meter& meter = *grid.options.meter;
+  const u64 count = grid.cluster_count(), size = grid.cluster_shape.count();
+  constexpr u64 ends = 2, least_parts = 2, most_parts = 32;
+  if (grid.program.blocks_in_order || count <= ends + least_parts) {
+    run_in_turns(grid, deadline_s);
+    return meter.end_part(count * size);
   }
-  const u64 count = grid.cluster_count();
-  auto stride = static_cast<u64>(static_cast<double>(count) / std::numbers::phi);
-  while (std::gcd(stride, count) != 1) ++stride;
   Worker worker;
   Watchdog watchdog(deadline_s);
   Cluster cluster(grid, worker);
-  u64 done = 0;
-  // The first and the last block are often unlike the rest, and must not stand for many.
-  for (u64 index = count / 2; done < count && worker.executed < budget; ++done) {
+  const auto run = [&](u64 index) {
     worker.releases.clear();
     for (cluster.start(index); !cluster.finished(); watchdog.check(cluster)) run_turn(cluster);
-    index = (index + stride) % count;
+  };
+  // The first and the last are often unlike the rest, and must stand only for themselves.
+  run(0);
+  run(count - 1);
+  meter.end_part(ends * size);
+  const u64 inner = count - ends;
+  auto stride = static_cast<u64>(static_cast<double>(inner) / std::numbers::phi);
+  while (std::gcd(stride, inner) != 1) ++stride;
+  u64 done = 0, index = inner / 2;
+  for (u64 parts = 0; done < inner && (parts < least_parts || worker.executed < budget); ++parts) {
+    const u64 part_end = worker.executed + budget / most_parts;
+    for (; done < inner && worker.executed < part_end; ++done, index = (index + stride) % inner)
+      run(1 + index);
+    meter.end_part((ends + done) * size);
   }
-  return done * grid.cluster_shape.count();
 }
 
 }  // namespace workbench::emu

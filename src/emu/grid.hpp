@@ -53,8 +53,8 @@ void run_in_order(const Grid& grid, Worker& worker, u64 first, u64 end,
 // Throws the Fault of the lowest cluster that has one.
 u64 run_grid(const Grid& grid, double deadline_s);
 
-// Runs blocks from all over the grid on this thread, until they have taken `budget` warp
-// instructions, and gives their number. Blocks that can see each other are all run.
-u64 run_sample(const Grid& grid, u64 budget, double deadline_s);
+// For the options' meter: runs blocks from all over the grid on this thread, until they have taken
+// `budget` warp instructions. Blocks that can see each other are all run.
+void run_sample(const Grid& grid, u64 budget, double deadline_s);
 
 }  // namespace workbench::emu

@@ -74,7 +74,8 @@ std::optional<Excess> find_excess(const LoadedKernel& kernel, const device::Laun
 
   const Module& module = kernel.module;
   const Architecture& architecture = *module.architecture;
-  const u64 threads = (block.count() + 31) / 32 * 32;
+  // Each quarter of the register file must hold its share of the warps.
+  const u64 threads = (block.count() + 127) / 128 * 128;
   const u64 registers = std::max(module.allotted_registers, 8U) * threads;
   if (registers > register_file)
     return {{Limit::registers,
@@ -118,8 +119,8 @@ void meter_launch(const LoadedKernel& kernel, const device::Launch& launch, Glob
   const Grid grid(kernel.module, kernel.program, launch, memory, options, {.remarker = &remarker});
   Meter& meter = *options.meter;
   meter.start(grid);
-  const u64 blocks = run_sample(grid, may_sample ? meter.budget() : ~u64{0}, deadline_s);
-  meter.finish(grid, occupancy_of(kernel.module, launch), blocks);
+  run_sample(grid, may_sample ? meter.budget() : ~u64{0}, deadline_s);
+  meter.finish(grid, occupancy_of(kernel.module, launch));
 }
 
 std::optional<device::Buffer> locate_variable(const Variables& variables,

@@ -42,6 +42,35 @@ bool never_goes_on(const sass::Instruction& instruction) {
   return instruction.text.starts_with("BRA ") || instruction.text.starts_with("EXIT");
 }
 
+// The hardware holds a warp that waits for a barrier object or for registers, where the emulator
+// has it try again and again. So such a loop counts as passed once, or not at all after a first
+// try.
+void forget_retries(const sass::Listing& listing, std::vector<WorkCounts>& steps) {
+  constexpr std::size_t longest_loop = 8;
+  for (std::size_t last = 1; last + 1 < listing.size(); ++last) {
+    const sass::Operand* target = sass::find_target(listing[last]);
+    if (listing[last].opcode != "BRA" || target == nullptr) continue;
+    const std::size_t first = target->value / sass::instruction_bytes;
+    if (first == 0 || first >= last || last - first >= longest_loop ||
+        std::ranges::none_of(std::span(listing).subspan(first, last - first),
+                             [](const sass::Instruction& one) {
+                               return one.has("TRYWAIT") || one.has("TRY_ALLOC");
+                             }))
+      continue;
+    if (last == first + 1 && never_goes_on(listing[first - 1]) && never_goes_on(listing[last + 1]))
+      steps[last + 1] = {};
+    const WorkCounts& after = steps[last + 1];
+    for (std::size_t i = first; i <= last; ++i)
+      for (const auto member : {&WorkCounts::warp_instructions, &WorkCounts::thread_instructions})
+        steps[i].*member = std::min(steps[i].*member, after.*member);
+  }
+}
+
+u64 scaled(u64 count, u64 times, u64 over) {
+  return std::llround(static_cast<double>(count) * static_cast<double>(times) /
+                      static_cast<double>(over));
+}
+
 // A failed compare-and-swap, or a wait for a barrier object, is tried again.
 bool may_repeat(const sass::Instruction& instruction) {
   return instruction.has("CAS") || instruction.has("CAST") || instruction.has("PHASECHK");
@@ -58,6 +87,8 @@ void Meter::start(const Grid& grid) {
       {"REDG", atomic}, {"LDSM", matrix_load}, {"STSM", matrix_store}, {"LDGSTS", copy}};
   const Program& program = grid.program;
   footprints_.clear();
+  parts_.clear();
+  of_first_part_.clear();
   tallies_.assign(program.steps.size(), {});
   for (std::size_t i = 0; i < program.listing.size(); ++i) {
     const sass::Instruction& instruction = program.listing[i];
@@ -154,56 +185,77 @@ void Meter::touch(const Warp& warp, u64 address, u32 size, bool writes) {
   }
 }
 
-// The hardware holds a warp that waits for a barrier object or for registers, where the emulator
-// has it try again and again. So such a loop counts as passed once, or not at all after a first
-// try.
-void Meter::forget_retries(const sass::Listing& listing) {
-  constexpr std::size_t longest_loop = 8;
-  for (std::size_t last = 1; last + 1 < listing.size(); ++last) {
-    const sass::Operand* target = sass::find_target(listing[last]);
-    if (listing[last].opcode != "BRA" || target == nullptr) continue;
-    const std::size_t first = target->value / sass::instruction_bytes;
-    if (first == 0 || first >= last || last - first >= longest_loop ||
-        std::ranges::none_of(std::span(listing).subspan(first, last - first),
-                             [](const sass::Instruction& one) {
-                               return one.has("TRYWAIT") || one.has("TRY_ALLOC");
-                             }))
-      continue;
-    if (last == first + 1 && never_goes_on(listing[first - 1]) && never_goes_on(listing[last + 1]))
-      tallies_[last + 1].counts = {};
-    const WorkCounts& after = tallies_[last + 1].counts;
-    for (std::size_t i = first; i <= last; ++i)
-      for (const auto member : {&WorkCounts::warp_instructions, &WorkCounts::thread_instructions})
-        tallies_[i].counts.*member = std::min(tallies_[i].counts.*member, after.*member);
+void Meter::end_part(u64 blocks) {
+  Progress progress{blocks};
+  for (const Tally& tally : tallies_) {
+    progress.total += tally.counts;
+    if (parts_.empty()) of_first_part_.push_back(tally.counts);
   }
+  for (auto& [key, footprint] : footprints_) {
+    footprint.after_parts.resize(parts_.size());
+    footprint.after_parts.push_back(footprint.count);
+  }
+  parts_.push_back(progress);
 }
 
-void Meter::finish(const Grid& grid, const Occupancy& occupancy, u64 blocks_counted) {
+// Three standard errors, from how the parts of the sample differ.
+WorkCounts Meter::margin(u64 blocks) const {
+  const auto between = [](u64 from, u64 to) { return static_cast<double>(to - from); };
+  const Progress &first = parts_.front(), &last = parts_.back();
+  const double sampled = between(first.blocks, last.blocks), parts = between(1, parts_.size());
+  WorkCounts margin;
+  for (const CountField& field : count_fields) {
+    const double mean = between(first.total.*field.member, last.total.*field.member) / sampled;
+    double squares = 0;
+    for (std::size_t i = 1; i < parts_.size(); ++i)
+      squares +=
+          std::pow(between(parts_[i - 1].total.*field.member, parts_[i].total.*field.member) -
+                       mean * between(parts_[i - 1].blocks, parts_[i].blocks),
+                   2);
+    margin.*field.member = std::llround(3 * std::sqrt(squares * parts / (parts - 1)) *
+                                        between(first.blocks, blocks) / sampled);
+  }
+  return margin;
+}
+
+// Blocks that were left out touch new sectors as often as the later half of the sample did.
+u64 Meter::distinct_bytes(u64 blocks) const {
+  const std::size_t half = parts_.size() / 2;
+  const u64 counted = parts_.back().blocks;
+  u64 sectors = 0;
+  for (const auto& [key, footprint] : footprints_) {
+    const u64 more = counted == blocks ? 0
+                                       : scaled(footprint.count - footprint.after_parts[half],
+                                                blocks - counted, counted - parts_[half].blocks);
+    sectors += std::min<u64>(footprint.count + more, footprint.sectors.size());
+  }
+  return sectors * sector_bytes;
+}
+
+void Meter::finish(const Grid& grid, const Occupancy& occupancy) {
   const Program& program = grid.program;
-  forget_retries(program.listing);
+  const u64 blocks = grid.shape.count(), counted = parts_.back().blocks, exact = parts_[0].blocks;
   LaunchCosts launch{.occupancy = occupancy,
-                     .blocks = grid.shape.count(),
-                     .blocks_counted = blocks_counted,
+                     .blocks = blocks,
+                     .blocks_counted = counted,
+                     .margin = counted < blocks ? margin(blocks) : WorkCounts{},
+                     .distinct_bytes = distinct_bytes(blocks),
                      .depends_on_order = program.polls && program.yields};
-  const double scale = static_cast<double>(launch.blocks) / static_cast<double>(blocks_counted);
-  const auto scaled = [&](u64 count) -> u64 {
-    return std::llround(static_cast<double>(count) * scale);
-  };
+  std::vector<WorkCounts> steps;
+  for (const Tally& tally : tallies_) steps.push_back(tally.counts);
+  for (std::size_t i = 0; counted < blocks && i < steps.size(); ++i)
+    for (const CountField& field : count_fields)
+      steps[i].*field.member += scaled(steps[i].*field.member - of_first_part_[i].*field.member,
+                                       blocks - counted, counted - exact);
+  forget_retries(program.listing, steps);
   for (std::size_t i = 0; i < program.listing.size(); ++i) {
     const sass::Instruction& instruction = program.listing[i];
-    WorkCounts counts = tallies_[i].counts;
-    if (counts.warp_instructions == 0) continue;
-    for (const CountField& field : count_fields)
-      counts.*field.member = scaled(counts.*field.member);
+    if (steps[i].warp_instructions == 0) continue;
     launch.instructions.push_back({instruction.offset, instruction.text,
                                    sass::pipe_of(instruction, grid.module.architecture->sm),
-                                   counts});
+                                   steps[i]});
     launch.depends_on_order |= may_repeat(instruction);
   }
-  // Blocks that were left out may touch the same sectors again, but no more than there are.
-  for (const auto& [key, footprint] : footprints_)
-    launch.distinct_bytes +=
-        sector_bytes * std::min<u64>(scaled(footprint.count), footprint.sectors.size());
   launches_.push_back(std::move(launch));
 }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "infer/oracle_blocks.hpp"
 #include "workload/flags.hpp"
 #include "workload/reference.hpp"
@@ -52,6 +54,24 @@ Choice choose_after_failure(const Tried& failed, const Tried& right, const Kerne
                   format_dim3(failed.geometry.block), format_dim3(right.geometry.block))};
 }
 
+// A kernel with no bound on its threads, and no use for a second block, may be meant for as many
+// threads as one of its buffers has elements.
+std::optional<Tried> right_in_a_fitted_block(const Request& request, const Prober& prober,
+                                             Geometry geometry) {
+  const Kernel& kernel = prober.kernel();
+  if (kernel.given.block || kernel.signature.block_axes[0] ||
+      geometry.block.count() != geometry.block.x)
+    return std::nullopt;
+  std::set<u64> blocks = {32, 64, 128, 256, 512};
+  for (const workload::Buffer& buffer : request.given->buffers) blocks.insert(buffer.count);
+  for (const u64 guessed = geometry.block.x; const u64 threads : blocks) {
+    if (threads == 0 || threads >= guessed) continue;
+    geometry.block.x = threads;
+    if (const Tried tried = try_launch(request, prober, geometry); tried.is_right) return tried;
+  }
+  return std::nullopt;
+}
+
 std::optional<Choice> choose_launch(const Request& request, Call call, const Kernel& kernel) {
   if (!kernel.program.surveyor) return std::nullopt;
   const Prober prober(call, kernel);
@@ -72,6 +92,8 @@ std::optional<Choice> choose_launch(const Request& request, Call call, const Ker
     if (!likeliest || (tried.fits && !likeliest->fits && learned.has_free_block)) likeliest = tried;
   }
   if (!likeliest) return std::nullopt;
+  if (const auto right = right_in_a_fitted_block(request, prober, likeliest->geometry))
+    return choose_after_failure(*likeliest, *right, kernel);
   return Choice{likeliest->geometry, false,
                 likeliest->fits ? ""
                                 : "its launch was inferred, and may not be the one that it needs; "

@@ -198,9 +198,10 @@ void add_lines(CostsText& text, const Costs& ours, const Costs* theirs, std::siz
 void add_remarks(CostsText& text, const Costs& costs, bool is_baseline) {
   const std::string_view who = is_baseline ? "the baseline" : "the candidate";
   if (costs.is_sampled())
-    text.caveats.push_back(
-        fmt::format("sampled: {}'s counts are estimates, from {} of its {} blocks", who,
-                    costs.blocks_counted, costs.blocks));
+    text.caveats.push_back(fmt::format(
+        "sampled: {}'s counts are estimates, from {} of its {} blocks (instructions ± {}%)", who,
+        costs.blocks_counted, costs.blocks,
+        per(100 * costs.margin.warp_instructions, costs.total.warp_instructions)));
   if (costs.depends_on_order)
     text.caveats.push_back(fmt::format(
         "{}'s warps wait or compete in a loop, which a GPU may repeat more or less often", who));

@@ -15,7 +15,8 @@ bool is_one_of(std::string_view opcode, std::string_view opcodes) {
 
 // ptxas loads constants and widens halves with arithmetic on zero.
 bool only_moves(const Instruction& instruction) {
-  return is_one_of(instruction.opcode, "HADD2 HFMA2") && contains(instruction.text, ", -RZ");
+  const std::string& text = instruction.text;
+  return is_one_of(instruction.opcode, "HADD2 HFMA2") && text.find(", -RZ") == text.find(',');
 }
 
 // Of a modifier such as "64x128x16", or "16816" and "884", whose rows and columns run together.
@@ -70,6 +71,10 @@ u32 flops_of(const Instruction& instruction) {
     return 0;
   }
   if (only_moves(instruction)) return 0;
+  // It also writes a lone product, or a lone sum, as a fused one.
+  if (opcode == "HFMA2" &&
+      (contains(instruction.text, ", -RZ") || contains(instruction.text, ", 1, 1,")))
+    return 2;
   static const std::unordered_map<std::string_view, u32> flops = {
       {"FADD", 1},  {"FMUL", 1},  {"FFMA", 2},  {"DADD", 1},  {"DMUL", 1},  {"DFMA", 2},
       {"HADD2", 2}, {"HMUL2", 2}, {"HFMA2", 4}, {"FADD2", 2}, {"FMUL2", 2}, {"FFMA2", 4}};

@@ -20,12 +20,12 @@ using workload::Case;
 // In warp instructions, and not in seconds, so that every machine takes the same sample.
 constexpr u64 sample_budget = 20'000'000;
 
-// The launch is left out: it is the kernel's way of solving the problem.
+// The launch and workspaces are left out: they are the kernel's way of solving the problem.
 std::string problem_of(const Case& which, const verify::Subject& subject) {
   Hasher hasher;
   hasher.add(std::to_string(which.seed));
   for (const workload::Buffer& buffer : which.buffers)
-    hasher.add(std::to_string(buffer.size_bytes()));
+    if (buffer.role != workload::Role::scratch) hasher.add(std::to_string(buffer.size_bytes()));
   const std::vector<u64> nowhere(which.buffers.size());
   for (const workload::Launch& launch : subject.launches)
     for (const Bytes& value : verify::argument_bytes(launch, nowhere)) hasher.add(value);
@@ -65,6 +65,7 @@ Costs gather(const std::vector<emu::LaunchCosts>& launches, const verify::Subjec
     }
     costs.blocks += launch.blocks;
     costs.blocks_counted += launch.blocks_counted;
+    costs.margin += launch.margin;
     costs.distinct_bytes += launch.distinct_bytes;
     costs.depends_on_order |= launch.depends_on_order;
   }

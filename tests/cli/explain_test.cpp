@@ -14,13 +14,12 @@ __global__ void flip(float* out, const float* in) {
 }
 )";
 
-// Each thread copies element `stride * i`, after as many rounds of arithmetic as `rounds` says.
+// Each thread loads from STEP bytes after its neighbour.
 constexpr std::string_view strided_ptx = R"(.version 8.0
 .target sm_80
 .address_size 64
-.visible .entry strided(.param .u64 out, .param .u64 in, .param .u32 rounds) {
-  .reg .pred p;
-  .reg .b32 r<4>;
+.visible .entry strided(.param .u64 out, .param .u64 in) {
+  .reg .b32 r<3>;
   .reg .f32 x;
   .reg .b64 d<2>;
   mov.u32 r0, %ctaid.x;
@@ -29,15 +28,10 @@ constexpr std::string_view strided_ptx = R"(.version 8.0
   mad.lo.u32 r0, r0, r1, r2;
   ld.param.u64 d0, [out];
   ld.param.u64 d1, [in];
-  ld.param.u32 r3, [rounds];
   mad.wide.u32 d0, r0, 4, d0;
   mad.wide.u32 d1, r0, STEP, d1;
   ld.global.f32 x, [d1];
-AGAIN:
   fma.rn.f32 x, x, 0f3f000000, 0f3f800000;
-  sub.u32 r3, r3, 1;
-  setp.ne.u32 p, r3, 0;
-  @p bra AGAIN;
   st.global.f32 [d0], x;
   ret;
 }
@@ -59,14 +53,14 @@ Outcome explain_flip(std::vector<std::string> words) {
   return explain(words);
 }
 
-Json explain_strided(int step, int blocks = 4, int rounds = 1) {
+Json explain_strided(int step, int blocks = 4) {
   std::string text(strided_ptx);
   write_file("strided.ptx", text.replace(text.find("STEP"), 4, std::to_string(step)));
   const std::string count = std::to_string(blocks * 128);
   return explain({"strided.ptx", "--grid", std::to_string(blocks), "--block", "128", "--arg",
                   "out:f32[" + count + "]", "--arg",
-                  "in:f32[" + std::to_string(blocks * 1024) + "]", "--arg",
-                  "u32=" + std::to_string(rounds), "--compare", "ptxas -O1", "--format", "json"})
+                  "in:f32[" + std::to_string(blocks * 1024) + "]", "--compare", "ptxas -O1",
+                  "--format", "json"})
       .json();
 }
 
@@ -137,12 +131,37 @@ TEST(Explain, CountsLocalMemory) {
   EXPECT_EQ(costs["costliest"][0]["kind"].string(), "local_memory");
 }
 
+// All blocks read the same small part of a table, and only the first one stores a second time.
 TEST(Explain, SamplesALargeGridAndSaysSo) {
-  const Json costs = explain_strided(4, 1000, 5000)["ours"]["costs"];
+  write_file("slow.cu", R"(__global__ void slow(float* out, const float* table, int rounds) {
+  float x = table[threadIdx.x];
+  for (int i = 0; i < rounds; ++i) x = 0.5f * x + 1;
+  out[blockIdx.x * 32 + threadIdx.x] = x;
+  if (blockIdx.x == 0) out[32 * gridDim.x + threadIdx.x] = x;
+})");
+  const Json costs = explain({"slow.cu", "--grid", "100000", "--block", "32", "--arg",
+                              "out:f32[3200032]", "--arg", "in:f32[1000000]", "--arg", "s32=20000",
+                              "--compare", "ptxas", "--timeout", "0.1", "--format", "json"})
+                         .json()["ours"]["costs"];
   EXPECT_TRUE(costs["sampled"].boolean());
-  EXPECT_LT(costs["blocks_counted"].integer(), 1000);
-  EXPECT_EQ(costs["global_load_sectors"].integer(), 1000 * 16);
-  EXPECT_EQ(costs["flops"].integer(), s64{2} * 5000 * 128'000);
+  EXPECT_LT(costs["blocks_counted"].integer(), 2000);
+  EXPECT_EQ(costs["global_store_sectors"].integer(), 100'001 * 4);
+  EXPECT_FALSE(costs["margin"].has("global_store_sectors"));
+  EXPECT_EQ(costs["distinct_bytes"].integer(), 100'002 * 128);
+  EXPECT_EQ(costs["flops"].integer(), s64{2} * 20'000 * 3'200'000);
+}
+
+TEST(Explain, CountsTheOperationsOfHalves) {
+  write_file("halves.cu", R"(#include <cuda_bf16.h>
+__global__ void halves(__nv_bfloat162* out, const __nv_bfloat162* in) {
+  const int i = threadIdx.x;
+  out[i] = __hmul2_rn(in[i], in[i + 32]);
+  out[i + 32] = __hadd2_rn(in[i + 64], in[i + 96]);
+})");
+  const Json record = explain({"halves.cu", "--arch", "sm_80", "--block", "32", "--arg",
+                               "out:bf16[128]", "--arg", "in:bf16[256]", "--format", "json"})
+                          .json();
+  EXPECT_EQ(record["ours"]["costs"]["flops"].integer(), 32 * 4);
 }
 
 // Each launch takes the stand-in driver 2 us.
@@ -175,9 +194,7 @@ TEST(Explain, GatesAMerge) {
   EXPECT_CONTAINS(judge(worse).out, "global_load_sectors 64 → 128");
   EXPECT_EQ(judge(worse, {"--cost-tolerance", "100"}).exit_code, 0);
 
-  const Outcome larger = judge(explain_strided(4, 8));
-  EXPECT_EQ(larger.exit_code, 0);
-  EXPECT_CONTAINS(larger.out, "costs were not compared for strided");
+  EXPECT_CONTAINS(judge(explain_strided(4, 8)).out, "its costs are of other sizes");
 
   Json uncounted = good, side = good["ours"];
   EXPECT_CONTAINS(judge(uncounted.set("ours", side.set("costs", nullptr))).out,

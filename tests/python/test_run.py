@@ -96,6 +96,21 @@ def test_a_store_to_a_gap_is_wrong():
     assert (result.verdict, result.mismatch.index, result.mismatch.count) == ("WRONG", 1, 4)
 
 
+def test_an_unwritten_element_of_a_view_is_not_taken_for_an_expected_nan():
+    view = np.zeros(101, np.float32)[1:]
+    expected = np.where(X < 32, X, np.float32("nan"))
+    result = run("unguarded", [wb.out(view), X], block=32, reference=lambda *_: expected)
+    assert result.verdict == "WRONG"
+
+
+def test_a_guessed_block_accuses_no_kernel():
+    source = (
+        "__global__ void twice(float* y, const float* x) { y[threadIdx.x] = 2 * x[threadIdx.x]; }"
+    )
+    result = wb.run(source, [wb.out(X.copy()), X], reference=lambda y, x: 2 * x)
+    assert result.verdict == "SKIPPED" and "right in one of 100" in result.reason
+
+
 def test_reversed_broadcast_and_aliased_arrays():
     x = np.arange(20, dtype=np.int32)
     broadcast = np.broadcast_to(np.int32(7), 20)
