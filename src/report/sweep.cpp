@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <set>
+
 #include "artifact/costs.hpp"
 #include "artifact/write.hpp"
 #include "base/text.hpp"

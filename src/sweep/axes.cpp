@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <set>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "workload/expression.hpp"

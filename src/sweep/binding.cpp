@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <set>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "toolchain/spec.hpp"
@@ -223,7 +226,8 @@ Request bind(const Request& given, const std::vector<Axis>& axes, const Values& 
 void bind_baseline(Source& source, const Source& candidate, const std::vector<Axis>& axes) {
   for (const std::string& definition : candidate.defines)
     if (const std::string name(name_in(definition));
-        std::ranges::count(axes, name, &Axis::name) > 0 && may_use(source, name))
+        contains(definition, "=") && std::ranges::count(axes, name, &Axis::name) > 0 &&
+        may_use(source, name))
       define(source, name, definition.substr(name.size() + 1));
 }
 

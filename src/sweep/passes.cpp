@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
@@ -70,7 +72,7 @@ Axis axis_of_passes(std::string_view list) {
   return {axis_name, {"", join(names, ",")}};
 }
 
-Mending find_mending_passes(Plan plan) {
+Mending find_mending_passes(const Plan& plan) {
   const Names all = passes_of_checkout();
   Mending mending{sweep_over(plan, {""}), all.size()};
   if (!is_failure(mending.result.checked.run.records[0].verdict) || interrupted()) return mending;

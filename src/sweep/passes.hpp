@@ -19,6 +19,6 @@ struct Mending {
 };
 
 // The plan has no axes yet. Throws an Error unless it is for one kernel.
-Mending find_mending_passes(Plan plan);
+Mending find_mending_passes(const Plan& plan);
 
 }  // namespace workbench::sweep

@@ -1,5 +1,6 @@
 #include "sweep/rank.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "suite/speed.hpp"

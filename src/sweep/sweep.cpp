@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 #include <malloc.h>
 
+#include <algorithm>
+#include <set>
+
 #include "artifact/write.hpp"
 #include "base/clock.hpp"
 #include "base/error.hpp"
@@ -333,7 +336,7 @@ suite::Conclusion conclude(const Result& result, bool strict) {
   suite::Result checked = result.checked;
   if (std::ranges::any_of(result.groups, [](const Group& one) { return one.rows[0].rank > 0; }))
     checked.run.mode = "correct";
-  const suite::Conclusion conclusion = suite::conclude(checked, strict);
+  suite::Conclusion conclusion = suite::conclude(checked, strict);
   if (conclusion.standing != suite::Standing::failed &&
       std::ranges::any_of(result.groups, &Group::is_disputed))
     return {suite::Standing::unchecked, "points disagree, and nothing says which are right"};
