@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/files.hpp"
 #include "support/support.hpp"
 
