@@ -1,8 +1,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
 
-
-def reference(out: Floats, values: Floats, rows: int, cols: int) -> Floats:
+def reference(
+    out: NDArray[np.float32], values: NDArray[np.float32], rows: int, cols: int
+) -> NDArray[np.float32]:
     return values.reshape(rows, cols).T
