@@ -4,8 +4,10 @@ import os
 import shutil
 import signal
 import subprocess
+from collections.abc import Mapping
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 from .errors import Error
 
@@ -65,3 +67,8 @@ def call_binary(
         how = f"was killed: {signal.strsignal(-code)}" if code < 0 else f"exited with {code}"
         raise Error(f"{command[0]} {how}, so nothing was checked\n{err}".strip())
     return subprocess.CompletedProcess(command, child.returncode, out, err)
+
+
+def lacks_a_tool(record: Mapping[str, Any]) -> bool:
+    """Whether a build was begun, and the machine prevented it."""
+    return record["build"] == "SKIPPED" and "stages" in record

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from .binary import call_binary
+from .binary import call_binary, lacks_a_tool
 from .errors import Error
 from .result import Fields, Result
 
@@ -50,8 +50,7 @@ def run_file(file: Path, flags: dict[str, Any], folder: Path) -> list[Result]:
     document = _tidy(json.loads(Path(artifact.removesuffix("\n")).read_bytes()), folder)
     records = [Fields(document | each) for each in document.pop("kernels", [{}])]
     for record in records:
-        # A build was begun, and the machine prevented it.
-        if record["build"] == "SKIPPED" and "stages" in record:
+        if lacks_a_tool(record):
             raise Error(record["reason"])
     results = [Result(record, _tidy(text, folder)) for record in records]
     if complaint and all(results):

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 from kernel_workbench import Error
-from kernel_workbench.binary import call_binary
+from kernel_workbench.binary import call_binary, lacks_a_tool
 
 EXIT_FAILED = 1
 
@@ -35,6 +35,8 @@ def run_manifest(manifest: Path, flags: list[str]) -> Outcome:
         )
         runs = [json.loads(file.read_bytes()) for file in Path(results).glob("*.json")]
     records = [record for run in runs for record in run.get("kernels", [run])]
+    for record in filter(lacks_a_tool, records):
+        raise Error(record["reason"])
     return Outcome(
         process.returncode,
         process.stdout.partition(f"artifact: {results}")[0].strip(),

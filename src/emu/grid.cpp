@@ -206,7 +206,7 @@ u64 run_grid(const Grid& grid, double deadline_s) {
 void run_sample(const Grid& grid, u64 budget, double deadline_s) {
   Meter& meter = *grid.options.meter;
   const u64 count = grid.cluster_count(), size = grid.cluster_shape.count();
-  constexpr u64 ends = 2, least_parts = 2, most_parts = 32;
+  constexpr u64 ends = 2, least_parts = 6, most_parts = 32;
   if (grid.program.blocks_in_order || count <= ends + least_parts) {
     run_in_turns(grid, deadline_s);
     return meter.end_part(count * size);

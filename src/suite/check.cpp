@@ -123,15 +123,16 @@ class JobCheck {
                                : make_data(*job_.manifest, which, settings_.timeout_s);
   }
 
-  // The reference and the emulator run before the GPU is taken, so that other threads can use it.
+  // The reference is evaluated before the GPU is taken, so that other threads can use it meanwhile.
   CaseResult check_case(const PlannedCase& planned) {
     CaseResult result{planned.which};
     const verify::Sides sides = sides_of(job_, planned.which);
     workload::Data data = data_of(result.which);
-    const verify::Observation opinion =
-        devices_.uses_gpu_for(job_.arch)
-            ? second_opinion(result.which, sides.candidate, data.inputs)
-            : verify::Observation{};
+    // The emulator's time is limited, so it has the machine to itself, under the GPU's lock. Only
+    // rivals share it: they are too many to wait for one by one.
+    std::optional<verify::Observation> opinion;
+    if (rivalry_ != nullptr && devices_.uses_gpu_for(job_.arch))
+      opinion = second_opinion(result.which, sides.candidate, data.inputs);
     const Devices::Lease lease = devices_.lease(job_.arch);
     std::call_once(described_, [&] { device_ = describe(lease.device->info()); });
     DeviceBuffers buffers(*lease.device, result.which, device::Guard::checked, settings_.timeout_s);
@@ -140,7 +141,7 @@ class JobCheck {
     const verify::CheckOptions options{.timeout_s = settings_.timeout_s,
                                        .looks_closely = job_.candidate->surveyor != nullptr,
                                        .interprets = interprets,
-                                       .opinion = &opinion};
+                                       .opinion = opinion ? &*opinion : nullptr};
     result.checked =
         rivalry_ != nullptr
             ? rivalry_->memo.check_case(*lease.device, buffers, sides, data, planned.rules, options)

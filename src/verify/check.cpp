@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/clock.hpp"
 #include "emu/device.hpp"
 #include "verify/blame.hpp"
 #include "verify/remarks.hpp"
@@ -96,11 +97,15 @@ Observation second_opinion(const Case& which, const Subject& subject, const Inpu
   if (!subject.programs[0].surveyor || !is_small(which)) return seen;
   const auto emulator = emu::open_device();
   device::Remarks remarks;
+  const double deadline_s = now_s() + second_opinion_s;
   try {
     DeviceBuffers(*emulator, which, device::Guard::checked, second_opinion_s)
         .run(subject, inputs, 0, &remarks);
   } catch (const device::Fault& fault) {
     seen.failure = failure_of(fault);
+    if (now_s() > deadline_s)
+      seen.notes.emplace_back(
+          "the emulator ran out of time to look for races; --device emu looks at all of it");
   }
   remarks.hazard.reset();  // The GPU's own values tell whether that matters.
   weigh_remarks(remarks, {which, subject, inputs, second_opinion_s}, seen);

@@ -56,6 +56,15 @@ def test_each_outcome(tmp_path):
     assert not (tmp_path / "results").exists()
 
 
+def test_a_missing_host_compiler_is_an_error_and_no_skip(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    files = {
+        "one.cu": "#include <vector>\n__global__ void one(unsigned* y) { *y = 1; }",
+        "one.toml": CALL.format(1).replace(".ptx", ".cu"),
+    }
+    assert " 1 error in" in run_pytest(tmp_path, files)
+
+
 def test_another_project_loads_nothing_more(tmp_path):
     test = "import sys\ndef test(): assert not {'numpy', 'kernel_workbench'} & set(sys.modules)"
     assert "1 passed in" in run_pytest(tmp_path, {"test_it.py": test, "pyproject.toml": ""})
