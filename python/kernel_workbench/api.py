@@ -2,6 +2,8 @@
 
 import dataclasses
 import os
+import re
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -88,10 +90,19 @@ def run(
         ours = side if shape is None else _for_shape(side, shape)
         theirs = _only_launch(_for_baseline(other, ours, shape), flags) if other else None
         for launch in _launches(ours, flags):
+            if results_dir is not None:
+                launch.name += _label(shape) + _label(launch.config)
             for result in check_launch(launch, theirs, reference, flags):
                 result.shape, result.config = shape, launch.config
                 runs.append(result)
     return summary_of(runs)
+
+
+def _label(value: Any) -> str:
+    """Stored runs are compared by name, so each shape and configuration needs its own."""
+    words = [] if value is None else re.findall(r"[A-Za-z0-9]+", str(value).replace("-", "m"))
+    label = "".join(f"_{word}" for word in words)
+    return label if len(label) <= 60 else f"{label[:50]}_{zlib.crc32(label.encode()):08x}"
 
 
 def _shapes(shapes: Iterable[Any] | None, side: Side) -> list[Any]:
@@ -130,7 +141,7 @@ def _for_baseline(baseline: Baseline, ours: Side, shape: Any) -> Side:
     side = side if shape is None else _for_shape(side, shape)
     if source is not ours.source:
         return side
-    merged = {
+    merged: dict[str, Any] = {
         name: {**getattr(ours, name), **getattr(side, name)}
         for name in ("defines", "meta")
         if isinstance(getattr(ours, name), Mapping) and isinstance(getattr(side, name), Mapping)

@@ -104,7 +104,8 @@ void Meter::start(const Grid& grid) {
 void Meter::count(const Step& step, Warp& warp, LaneMask executing) {
   Tally& tally = tallies_[step.index];
   tally.counts.warp_instructions += tally.jumps_by_register ? targets_of(step, warp, executing) : 1;
-  tally.counts.thread_instructions += std::popcount(warp.active);
+  tally.counts.thread_instructions +=
+      std::popcount(warp.program.facts[step.index].flow == Flow::control ? warp.active : executing);
   tally.counts.flops += u64{tally.flops} * std::popcount(executing);
   if (tally.access != Access::none && executing != 0) count_access(step, warp, executing, tally);
 }

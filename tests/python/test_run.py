@@ -103,6 +103,21 @@ def test_an_unwritten_element_of_a_view_is_not_taken_for_an_expected_nan():
     assert result.verdict == "WRONG"
 
 
+@pytest.mark.parametrize(("scale", "verdict"), [(1, "PASS"), (0, "SKIPPED"), (-1, "SKIPPED")])
+def test_an_update_within_the_tolerance_must_still_be_made(scale, verdict):
+    args = [100, np.float32(scale * 2e-6), X, wb.inout(X.copy())]
+    result = run("saxpy", args, reference=lambda n, a, x, y: saxpy(n, np.float32(2e-6), x, y))
+    assert result.verdict == verdict
+
+
+def test_each_shape_is_stored_under_its_own_name(tmp_path):
+    def arguments(n):
+        return [n, 2.0, X[:n], wb.inout(X[:n].copy())]
+
+    result = run("saxpy", arguments, shapes=[37, 100], reference=saxpy, results_dir=tmp_path / "r")
+    assert [each.kernel for each in result.runs] == ["kernels_37", "kernels_100"]
+
+
 def test_a_guessed_block_accuses_no_kernel():
     source = (
         "__global__ void twice(float* y, const float* x) { y[threadIdx.x] = 2 * x[threadIdx.x]; }"
