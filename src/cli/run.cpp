@@ -112,12 +112,11 @@ int run_command(CommandLine& line) {
   TraceFlags trace;
   ShardFlags shards;
   SaveFlags save;
-  bool explain = false;
   kernel.declare(line);
   flags.declare(line);
   baseline.declare(line, kernel.call.given.baseline_arguments);
   trace.declare(line);
-  line.flag("--explain", explain, "Count what each side costs, in total and by source line");
+  line.flag("--explain", flags.explain, "Count what each side costs, in total and by source line");
   save.declare(line);
   shards.declare(line);
   line.examples(
@@ -137,7 +136,7 @@ int run_command(CommandLine& line) {
     line.fail("a trace, or a comparison of two captures, cannot be split into shards");
 
   if (std::error_code ignored; fs::is_directory(baseline.path, ignored)) {
-    if (explain) line.fail("--explain takes one capture at a time; leave out --baseline");
+    if (flags.explain) line.fail("--explain takes one capture at a time; leave out --baseline");
     return run_two_captures(line, kernel, flags, baseline.path, format);
   }
   auto manifests = kernel.manifests(line);
@@ -145,9 +144,6 @@ int run_command(CommandLine& line) {
   suite::Settings settings =
       flags.settings(line, takes_default ? toolchain::default_catalog_toolchain() : "ptxas");
   settings.finds_wrong_line = true;
-  settings.explain = explain;
-  if (explain && !settings.runs())
-    line.fail("--explain counts what runs, and --mode static runs nothing");
   settings.shard = shard.value_or(Shard{});
   trace.apply_to(settings, line, format == Format::json ? stderr : stdout);
   if (manifests.size() > 1 && settings.trace) line.fail("--trace is for one file, not a suite");

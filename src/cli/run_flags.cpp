@@ -92,6 +92,9 @@ suite::Settings RunFlags::settings(const CommandLine& line,
     settings.build_timeout_s = std::max(*timeout_s, shortest_build_timeout_s);
   }
   if (build_timeout_s) settings.build_timeout_s = *build_timeout_s;
+  settings.explain = explain;
+  if (explain && !settings.runs())
+    line.fail("--explain counts what runs, and --mode static runs nothing");
   return settings;
 }
 

@@ -33,6 +33,7 @@ struct RunFlags {
   u32 repeat = 1;
   std::optional<double> timeout_s, build_timeout_s;
   bool cold = false, strict = false;
+  bool explain = false;  // a command that counts declares it
 };
 
 // Where outputs and code are written.

@@ -61,14 +61,14 @@ int sweep_command(CommandLine& line) {
   SweepFlags flags;
   std::vector<std::string> varied, conditions;
   std::string passes;
-  bool trusts_first = false, explain = false;
+  bool trusts_first = false;
   line.option("--vary", "NAME=V[,V...]", varied,
               "A macro or a size; block, grid, shared, cluster, entry or toolchain; or env:NAME");
   line.option("--where", "CONDITION", conditions,
               "Keep only the combinations for which it holds, as in 'BM * BN <= 8192'");
   line.flag("--trust-first", trusts_first,
             "Where points disagree and there is no reference, take the first as right");
-  line.flag("--explain", explain,
+  line.flag("--explain", flags.run.explain,
             "Count what each point costs on a GPU too, as is done without one");
   line.option("--passes", "NAME[,NAME...]", passes,
               "Compare OpenPTXas with and without these passes. Default: on --suite all");
@@ -93,9 +93,6 @@ int sweep_command(CommandLine& line) {
   if (!passes.empty()) plan.axes.push_back(sweep::axis_of_passes(passes));
   plan.points = sweep::combine(plan.axes, conditions, named_sizes(plan.request));
   plan.trusts_first = trusts_first;
-  plan.request.settings.explain = explain;
-  if (explain && !plan.request.settings.runs())
-    line.fail("--explain counts what runs, and --mode static runs nothing");
   const DeferInterrupts until_saved;
   const sweep::Result result = with_progress(plan, sweep::run_sweep);
   if (format == Format::table) report::print_sweep(result);
