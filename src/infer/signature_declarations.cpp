@@ -15,7 +15,8 @@ using Words = std::span<const std::string_view>;
 
 bool is_name_letter(unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; }
 
-// Names, numbers and single signs. Comments and strings are dropped.
+}  // namespace
+
 std::vector<std::string_view> words_of(std::string_view text) {
   std::vector<std::string_view> words;
   const auto drop_through = [&](std::size_t at, std::size_t size) {
@@ -37,6 +38,8 @@ std::vector<std::string_view> words_of(std::string_view text) {
   }
   return words;
 }
+
+namespace {
 
 int nesting_of(std::string_view word) {
   if (word == "(" || word == "<" || word == "[" || word == "{") return 1;

@@ -9,6 +9,9 @@
 
 namespace workbench::infer {
 
+// The names, numbers and single signs of C++, as parts of `text`. Comments and strings are dropped.
+std::vector<std::string_view> words_of(std::string_view text);
+
 // What C++ says of one parameter.
 struct Declared {
   std::string name;                    // empty where it is not known

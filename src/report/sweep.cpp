@@ -35,6 +35,7 @@ std::vector<std::string> labels_where(const Group& group, const Result& result, 
 // One point alone has beaten nothing.
 std::vector<const Row*> fastest_of(const Group& group) {
   std::vector<const Row*> rows;
+  if (!group.may_name_fastest) return rows;
   for (const Row& row : group.rows)
     if (row.rank == 1 && group.rows.size() > 1 && group.rows[1].rank > 0) rows.push_back(&row);
   return rows;
@@ -65,7 +66,7 @@ std::vector<Cell> cells_of(const Row& row, const Group& group, const Result& res
   std::vector<Cell> cells = {row.rank == 0 ? ""
                                            : fmt::format("{}{}", row.rank, is_tied ? "=" : "")};
   for (const std::string& value : row.values) cells.emplace_back(value.empty() ? "[]" : value);
-  cells.push_back(run_verdict_cell(record, result.checked.run));
+  cells.insert(cells.end(), {run_verdict_cell(record, result.checked.run), row.grid, row.block});
   if (!record.candidate) return cells;
   const artifact::Side& side = *record.candidate;
   const bool is_behind = row.rank > 0 && &row != group.rows.data();
@@ -85,7 +86,7 @@ std::vector<Cell> cells_of(const Row& row, const Group& group, const Result& res
 void print_points(const Group& group, const Result& result) {
   Table table{{{"rank"}}};
   for (const sweep::Axis& axis : result.axes) table.columns.push_back({axis.name});
-  table.columns.push_back({"verdict"});
+  for (const char* title : {"verdict", "grid", "block"}) table.columns.push_back({title});
   for (const char* title : {"time", "over the fastest", "rounds", "regs", "shared", "local", "code",
                             "executed", "sectors", "wavefronts", "warps"})
     table.columns.push_back({title, Align::right});

@@ -144,7 +144,8 @@ class JobCheck {
                                        .opinion = opinion ? &*opinion : nullptr};
     result.checked =
         rivalry_ != nullptr
-            ? rivalry_->memo.check_case(*lease.device, buffers, sides, data, planned.rules, options)
+            ? rivalry_->memo.check_case(*job_.manifest, *lease.device, buffers, sides, data,
+                                        planned.rules, options)
             : verify::check_case(*lease.device, buffers, sides, data, planned.rules, options);
     if (result.checked.decision.could_be_of_capture) {
       verify::Rules rules = planned.rules;

@@ -6,6 +6,7 @@
 
 #include "base/hash.hpp"
 #include "workload/expression.hpp"
+#include "workload/python_reference.hpp"
 #include "workload/shape.hpp"
 
 namespace workbench::suite {
@@ -59,9 +60,12 @@ std::string key_of_code(const verify::Subject& subject) {
 std::string key_of_question(const workload::Manifest& manifest, const Case& which) {
   std::string key = key_of_arguments(which.launches);
   if (!manifest.script) return key;
-  const auto sees = [&](std::string_view name) {
-    return workload::mentions(manifest.script->text, name);
+  const auto has = [&](std::string_view word) {
+    return workload::mentions(manifest.script->text, word);
   };
+  // Python may import its function, and Lua may look a name up in the table of globals.
+  const bool sees_all = is_python(*manifest.script) || has("_G") || has("_ENV");
+  const auto sees = [&](std::string_view name) { return sees_all || has(name); };
   for (const auto& [name, value] : which.sizes)
     if (sees(name)) key += fmt::format("{}={};", name, value);
   return sees("grid") || sees("block") ? key + key_of_shapes(which.launches) : key;
@@ -91,16 +95,19 @@ workload::Data Memo::data(const workload::Manifest& manifest, const Case& which,
   return known.valid() ? known.get() : make_data(manifest, which, timeout_s);
 }
 
-verify::Checked Memo::check_case(device::Device& device, verify::DeviceBuffers& buffers,
-                                 const verify::Sides& sides, const workload::Data& data,
-                                 const verify::Rules& rules, verify::CheckOptions options) {
+verify::Checked Memo::check_case(const workload::Manifest& manifest, device::Device& device,
+                                 verify::DeviceBuffers& buffers, const verify::Sides& sides,
+                                 const workload::Data& data, const verify::Rules& rules,
+                                 verify::CheckOptions options) {
   const auto check = [&] {
     return verify::check_case(device, buffers, sides, data, rules, options);
   };
   if (!sides.baseline) return check();
   const std::vector<Launch>& launches = sides.baseline->launches;
-  const std::string key = key_of_buffers(buffers.which(), true) + key_of_code(*sides.baseline) +
-                          key_of_arguments(launches) + key_of_shapes(launches);
+  std::string key = key_of_buffers(buffers.which(), true) + key_of_code(*sides.baseline) +
+                    key_of_arguments(launches) + key_of_shapes(launches);
+  // The inputs follow from whatever `prepare` sees.
+  if (manifest.script) key += key_of_question(manifest, buffers.which());
   std::unique_lock lock(mutex_);
   if (baselines_.contains(key)) options.baseline = &baselines_[key];
   lock.unlock();

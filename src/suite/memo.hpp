@@ -22,9 +22,10 @@ class Memo {
                       double timeout_s);
 
   // As verify::check_case, but a baseline's run is used again for as long as candidates pass.
-  verify::Checked check_case(device::Device& device, verify::DeviceBuffers& buffers,
-                             const verify::Sides& sides, const workload::Data& data,
-                             const verify::Rules& rules, verify::CheckOptions options);
+  verify::Checked check_case(const workload::Manifest& manifest, device::Device& device,
+                             verify::DeviceBuffers& buffers, const verify::Sides& sides,
+                             const workload::Data& data, const verify::Rules& rules,
+                             verify::CheckOptions options);
 
  private:
   bool takes_room_for(const workload::Case& which);

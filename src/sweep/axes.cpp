@@ -20,10 +20,12 @@ Axis parse_axis(std::string_view text) {
     throw Error("--vary", fmt::format("'{}': {}", text, cause), hint);
   };
   const std::size_t sign = text.find('=');
-  const std::string_view name = trim(text.substr(0, sign));
-  if (sign == text.npos || !workload::is_name(name.substr(name.starts_with("env:") ? 4 : 0)))
+  std::string_view name = trim(text.substr(0, sign));
+  const bool is_only_size = name.starts_with("size:"), is_variable = name.starts_with("env:");
+  if (is_only_size) name.remove_prefix(5);
+  if (sign == text.npos || !workload::is_name(name.substr(is_variable ? 4 : 0)))
     fail("it does not start with a name and =",
-         "write it like TILE=16,32,64, block=128,256 or env:NAME=0,1");
+         "write it like TILE=16,32,64, block=128,256, size:N=100,200 or env:NAME=0,1");
   const std::string_view list = text.substr(sign + 1);
   int depth = 0;
   for (const char letter : list) {
@@ -32,7 +34,7 @@ Axis parse_axis(std::string_view text) {
     if (depth >= 0) depth += contains("([{", {&letter, 1}) - contains(")]}", {&letter, 1});
   }
   if (depth != 0) fail("its brackets do not match", "write a value with commas like [16,16]");
-  Axis axis{std::string(name)};
+  Axis axis{.name = std::string(name), .is_only_size = is_only_size};
   std::set<std::string_view> seen;
   for (std::string_view value : workload::split_outside_brackets(list)) {
     if (value.empty()) fail("a value is missing", "write [] for an empty one");

@@ -8,8 +8,9 @@ namespace workbench::sweep {
 inline constexpr std::size_t most_points = 1024, most_combinations = 1'000'000;
 
 struct Axis {
-  std::string name;  // as it was typed: TILE, block, env:LEVEL
+  std::string name;  // TILE, block, env:LEVEL
   std::vector<std::string> values;
+  bool is_only_size = false;  // it was typed as size:NAME
 };
 
 // One value of each axis.

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "infer/signature_declarations.hpp"
 #include "toolchain/spec.hpp"
 #include "workload/expression.hpp"
 #include "workload/shape.hpp"
@@ -28,9 +29,9 @@ std::string* flag_named(std::string_view name, Overrides& call, std::string& too
   return nullptr;
 }
 
-bool is_flag(std::string_view name) {
+bool is_flag(const Axis& axis) {
   Overrides call;
-  return flag_named(name, call, call.entry) != nullptr;
+  return !axis.is_only_size && flag_named(axis.name, call, call.entry) != nullptr;
 }
 
 std::string_view name_in(std::string_view definition) {
@@ -62,6 +63,38 @@ bool is_parameter(const Source& source, std::string_view name) {
   return false;
 }
 
+// Whether the word at `at` follows a type. `a * N` is a product unless `a` is known to be a type.
+bool follows_type(const std::vector<std::string_view>& words, std::size_t at) {
+  bool is_indirect = false;
+  while (at-- > 0) {
+    const std::string_view word = words[at];
+    if (word == "*" || word == "&")
+      is_indirect = true;
+    else if (!mentions("const volatile __restrict __restrict__", word))
+      return workload::is_name(word) &&
+             (is_indirect
+                  ? mentions("void bool char short int long unsigned float double auto", word)
+                  : !mentions("return else do sizeof new struct and or not xor", word));
+  }
+  return false;
+}
+
+// Whether the code declares the name, as in `int N`, and no directive treats it as a macro.
+bool is_declared(std::string_view text, std::string_view name) {
+  const auto words = infer::words_of(text);
+  bool is_found = false;
+  for (std::size_t at = 1; at + 1 < words.size(); ++at) {
+    if (words[at] != name) continue;
+    const std::string_view before = text.substr(0, words[at].data() - text.data());
+    const auto line = infer::words_of(before.substr(before.rfind('\n') + 1));
+    if (line.size() < 2 || line[0] != "#")
+      is_found |= contains(",)=;[{>", words[at + 1]) && follows_type(words, at);
+    else if (mentions("if ifdef ifndef elif", line[1]))
+      return false;
+  }
+  return is_found;
+}
+
 // The texts that may use a size.
 struct CallTexts {
   std::string arguments, others;
@@ -88,12 +121,14 @@ bool is_defined(const Source& source, std::string_view name) {
 }
 
 bool may_use(const Source& source, std::string_view name) {
-  return mentions(source.content, name) ? !is_parameter(source, name)
-                                        : contains(source.content, "#include \"");
+  return mentions(source.content, name)
+             ? !is_parameter(source, name) && !is_declared(source.content, name)
+             : contains(source.content, "#include \"");
 }
 
 // A macro named like a size, such as N, would break a source that has the name for something else.
-Role role_of(const std::string& name, const Manifest& manifest, const Request& request) {
+Role role_of(const Axis& axis, const Manifest& manifest, const Request& request) {
+  const std::string& name = axis.name;
   const Source& source = manifest.source;
   const CallTexts texts(manifest, request.call);
   Role role{.is_in_arguments = mentions(texts.arguments, name)};
@@ -105,7 +140,7 @@ Role role_of(const std::string& name, const Manifest& manifest, const Request& r
                  (!has_arguments && is_parameter(source, name));
   role.is_placeholder = contains(request.settings.toolchain + request.call.entry, "{" + name + "}");
   role.is_macro =
-      source.kind == Source::Kind::cuda &&
+      source.kind == Source::Kind::cuda && !axis.is_only_size &&
       (is_defined(source, name) ||
        (mentions(source.content, name) ? may_use(source, name) && !role.is_placeholder
                                        : !role.is_placeholder && !role.is_in_arguments &&
@@ -136,12 +171,12 @@ void evaluate_shape(Overrides& call, const std::vector<workload::Size>& sizes) {
             .shared_bytes.value());
 }
 
-void bind_name(Request& bound, const Request& request, const std::string& name,
-               const std::string& value) {
+void bind_name(Request& bound, const Request& request, const Axis& axis, const std::string& value) {
+  const std::string& name = axis.name;
   bool is_flag_needed = false;
   for (std::size_t i = 0; i < bound.manifests.size(); ++i) {
     Manifest& manifest = bound.manifests[i];
-    const Role role = role_of(name, request.manifests[i], request);
+    const Role role = role_of(axis, request.manifests[i], request);
     if (role.is_macro) define(manifest.source, name, value);
     if (!role.is_size || manifest.recording) continue;
     // --size is refused beside a .npy reference, though that holds for any shape of the launch.
@@ -161,8 +196,8 @@ void bind_name(Request& bound, const Request& request, const std::string& name,
 // The varied flags may use the other names.
 Request with_flags(Request request, const std::vector<Axis>& axes, const Values& values) {
   for (std::size_t i = 0; i < axes.size(); ++i)
-    if (std::string* text = flag_named(axes[i].name, request.call, request.settings.toolchain))
-      *text = values[i];
+    if (is_flag(axes[i]))
+      *flag_named(axes[i].name, request.call, request.settings.toolchain) = values[i];
   return request;
 }
 
@@ -180,14 +215,14 @@ std::vector<workload::SizeValues> named_sizes(const Request& request) {
 
 std::string describe_role(const std::vector<Axis>& axes, std::size_t index, const Request& given) {
   const std::string& name = axes[index].name;
-  if (is_flag(name)) return "the flag --" + name;
+  if (is_flag(axes[index])) return "the flag --" + name;
   if (name.starts_with("env:")) return "a variable of the toolchain";
   Values all;
   for (const Axis& axis : axes) all.push_back(join(axis.values, " "));
   const Request request = with_flags(given, axes, all);
   std::set<std::string> roles;
   for (const Manifest& manifest : request.manifests) {
-    const Role role = role_of(name, manifest, request);
+    const Role role = role_of(axes[index], manifest, request);
     if (role.is_macro) roles.insert("a macro");
     if (role.is_size) roles.insert("a size");
     if (role.is_placeholder) roles.insert("a placeholder");
@@ -198,7 +233,8 @@ std::string describe_role(const std::vector<Axis>& axes, std::size_t index, cons
                             "size of that name",
                             name, request.manifests[0].source.name),
                 fmt::format("use it in --grid, --block or an --arg, or as {{{0}}} in --toolchain "
-                            "or --entry; a variable is env:{0}",
+                            "or --entry; a constant of the source belongs under #ifndef {0}, and a "
+                            "variable is env:{0}",
                             name));
   return join({roles.begin(), roles.end()}, " and ");
 }
@@ -210,8 +246,8 @@ Request bind(const Request& given, const std::vector<Axis>& axes, const Values& 
   for (std::size_t i = 0; i < axes.size(); ++i)
     if (axes[i].name.starts_with("env:"))
       variables += fmt::format("{}={} ", axes[i].name.substr(4), shell_quote(values[i]));
-    else if (!is_flag(axes[i].name))
-      bind_name(bound, request, axes[i].name, values[i]);
+    else if (!is_flag(axes[i]))
+      bind_name(bound, request, axes[i], values[i]);
   if (bound.manifests[0].recording) evaluate_shape(bound.call, sizes_of(axes, values));
 
   // They come after the toolchain's own variables, and so override those.

@@ -226,13 +226,14 @@ class GroupCheck {
     return made;
   }
 
-  // An argument that changes along with the code or a workspace may only describe those, as a count
-  // of partial sums does. It then excuses no difference.
+  // An argument that changes along with the code, the launch or a workspace may only describe
+  // those, as a tile's width or a count of partial sums does. It then excuses no difference.
   bool asks_for_other_results(const Point& point) const {
     const std::string questions = key_of_questions(point);
     const auto means_of = [](const Point& one) {
       std::string key = suite::key_of_code({.programs = {*one.job.candidate}});
-      for (const Case& which : one.cases) key += suite::key_of_buffers(which, true);
+      for (const Case& which : one.cases)
+        key += suite::key_of_buffers(which, true) + suite::key_of_shapes(which.launches);
       return key;
     };
     return questions != key_of_questions(*anchor_) &&
@@ -303,8 +304,16 @@ class GroupCheck {
     rivals_.is_disputed = true;
     rivals_.notes.push_back(fmt::format(
         "the points disagree, and nothing says which are right: add a reference or a --baseline, "
-        "leave out the wrong ones with --where, or give --trust-first if {} is right",
-        anchor_ == rivals_.points[0] ? anchor_->label : "you put a point first that"));
+        "leave out the wrong ones with --where, or {}",
+        anchor_ == rivals_.points[0]
+            ? fmt::format("give --trust-first if {} is right", anchor_->label)
+            : "list the values of a right point first and give --trust-first"));
+    if (std::ranges::any_of(differing, [&](const Point* point) {
+          return key_of_questions(*point) != key_of_questions(*anchor_);
+        }))
+      rivals_.notes.emplace_back(
+          "their arguments differ too; if those ask for other results, add a reference or sweep "
+          "each value by itself");
   }
 
   Rivals rivals_;
@@ -324,15 +333,18 @@ std::string key_of_problem(const Point& point) {
   for (const Case& which : point.cases) key += suite::key_of_buffers(which, false);
   const suite::Job& job = point.job;
   if (job.manifest->has_arguments()) return key;
-  // An inferred call is of the types that the kernel's name spells out.
-  const cubin::Kernel& kernel = *job.candidate->kernel;
-  std::vector<u32> sizes;
-  for (const cubin::Parameter& parameter : kernel.parameters) sizes.push_back(parameter.size);
-  for (const infer::Declared& declared : infer::find_declarations(kernel.name, "", sizes))
-    key += fmt::format("{};", declared.type ? name_of(*declared.type) : "");
-  for (const u32 size : sizes) key += fmt::format("{};", size);
-  if (job.manifest->some_arguments.empty()) return key;
+  // An inferred call is of the types that the kernel's name spells out, or else that its code
+  // shows. Which of a struct's fields are read is no part of the problem.
   const infer::Signature signature = signature_of(*job.candidate, job.compilations[0]);
+  const std::vector<u32>& sizes = signature.parameter_sizes;
+  auto declared = infer::find_declarations(job.candidate->kernel->name, "", sizes);
+  for (const infer::Slot& slot : signature.slots)
+    if (!signature.is_struct[slot.parameter] && !declared[slot.parameter].type)
+      declared[slot.parameter].type = slot.type;
+  for (std::size_t at = 0; at < sizes.size(); ++at) {
+    const std::optional<workload::Type> type = declared[at].type;
+    key += fmt::format("{} {};", type ? name_of(*type) : "", sizes[at]);
+  }
   for (const workload::GivenArgument& given : job.manifest->some_arguments)
     if (has_parameter(signature, given))
       key += given.spec + suite::key_of_buffers({.buffers = given.buffers}, false) +
@@ -341,7 +353,8 @@ std::string key_of_problem(const Point& point) {
 }
 
 std::string key_of_work(const Point& point) {
-  std::string key = key_of_problem(point) + suite::key_of_shapes(open_launch(point)) +
+  std::string key = key_of_problem(point) + key_of_questions(point) +
+                    suite::key_of_shapes(open_launch(point)) +
                     suite::key_of_code({.programs = {*point.job.candidate}});
   for (const Case& which : point.cases)
     key += suite::key_of_code(sides_of(point.job, which).candidate) +
@@ -354,10 +367,17 @@ std::vector<Rivals> check_points(Points points, const CheckOptions& options) {
   while (!points.empty()) {
     Points set_apart;
     all.push_back(GroupCheck(std::move(points), options).run(set_apart));
-    if (all.size() > 1)
-      all.back().notes.emplace_back(
-          "these points have the same buffers as those before, but other arguments and results");
     points = std::move(set_apart);
+  }
+  if (all.size() < 2) return all;
+  for (Rivals& rivals : all) {
+    rivals.may_name_fastest = rivals.points[0]->job.manifest->has_reference();
+    rivals.notes.emplace_back(
+        rivals.may_name_fastest
+            ? "the reference asks for other results on the same buffers in another table"
+            : "another table has the same buffers, but its arguments give other results. Nothing "
+              "says that this is meant, so either may be wrong and no point is called fastest: add "
+              "a reference, or sweep each value by itself");
   }
   return all;
 }

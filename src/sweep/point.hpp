@@ -25,6 +25,7 @@ struct Point {
 struct Rivals {
   std::vector<Point*> points;
   bool is_disputed = false;
+  bool may_name_fastest = true;  // where not, a note says why
   std::vector<std::string> notes;
 };
 

@@ -16,6 +16,7 @@
 #include "sweep/check.hpp"
 #include "sweep/rank.hpp"
 #include "toolchain/headers.hpp"
+#include "workload/expression.hpp"
 
 namespace workbench::sweep {
 namespace {
@@ -46,6 +47,40 @@ std::vector<Points> group_by(const Points& points, const KeyOf& key_of) {
 void set_aside(Point& point, const std::string& reason) {
   record_decision(verify::decide({verify::Kind::not_run, reason}), point.job.record);
   point.is_settled = true;
+}
+
+bool has_guessed_block(const Point& point) {
+  const workload::GeometryChoice& given =
+      point.cases.empty() ? point.job.manifest->geometry : point.cases[0].launches[0].geometry;
+  return !given.block && !verify::required_block(*point.job.candidate->kernel);
+}
+
+// A kernel is often right in many blocks, and far slower in some of them. The rows are still in the
+// order of the points.
+void add_inferred_launches(Group& group, const Points& points) {
+  std::set<std::string> grids, blocks;
+  bool has_guess = false;
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    const artifact::Record& record = points[i]->job.record;
+    Row& row = group.rows[i];
+    if (!points[i]->passed() || !record.inferred || (row.rank == 0 && !record.candidate->costs))
+      continue;
+    for (std::size_t at = 1; at < record.launch.size(); ++at) {
+      if (record.launch[at - 1] == "--grid") grids.insert(row.grid = record.launch[at]);
+      if (record.launch[at - 1] == "--block") blocks.insert(row.block = record.launch[at]);
+    }
+    has_guess |= has_guessed_block(*points[i]);
+  }
+  if (grids.size() < 2 && blocks.size() < 2) {
+    for (Row& row : group.rows) row.grid = row.block = "";
+  } else if (has_guess) {
+    group.may_name_fastest &= blocks.size() == 1;
+    group.notes.push_back(fmt::format(
+        "{}; give --block, which may use the varied names",
+        blocks.size() == 1 ? "the block is a guess, and counts and times depend on it"
+                           : "the blocks are guesses that differ, and counts and times depend on "
+                             "them, so no point is called fastest"));
+  }
 }
 
 // Each point's outputs can then take the memory of the last one's. Fresh pages cost more than
@@ -83,6 +118,7 @@ class Sweep {
     if (all.empty()) throw Interrupted{};
     rethrow_if_common(all);
     note_idle_axes(all);
+    note_parameters_of_launch(all);
     const std::vector<Points> problems = problems_of(all);
     for (const Points& points : problems) settle(points, static_cast<u32>(problems.size()));
     rethrow_if_common(all);
@@ -236,6 +272,26 @@ class Sweep {
     }
   }
 
+  // Such a parameter may be a tile's width, and buffers made to fit a tile hide what it leaves out.
+  void note_parameters_of_launch(const Points& all) {
+    const workload::Overrides& call = plan_.request.call;
+    const std::string launch = join({call.grid, call.block, call.shared_bytes}, " ");
+    for (const Axis& axis : plan_.axes) {
+      const auto passes_it = [&](const Point* point) {
+        const workload::Manifest& manifest = *point->job.manifest;
+        return point->job.candidate && !manifest.has_reference() &&
+               std::ranges::count(manifest.some_arguments, axis.name,
+                                  &workload::GivenArgument::parameter) > 0;
+      };
+      if (axis.values.size() > 1 && workload::mentions(launch, axis.name) &&
+          std::ranges::any_of(all, passes_it))
+        result_.notes.push_back(fmt::format(
+            "the values of {} are not checked against each other, since each has buffers inferred "
+            "for it; if it only describes the launch, give all the arguments",
+            axis.name));
+    }
+  }
+
   // A point that has no call stands with the one that it is most like.
   std::vector<Points> problems_of(const Points& all) const {
     std::map<const Point*, std::string> keys;
@@ -279,7 +335,11 @@ class Sweep {
   }
 
   void add_group(Rivals& rivals, std::map<const Point*, timing::Standing>& standings) {
-    Group group{kernel_of(*rivals.points[0]), {}, rivals.is_disputed, rivals.notes};
+    Group group{kernel_of(*rivals.points[0]),
+                {},
+                rivals.is_disputed,
+                rivals.may_name_fastest,
+                rivals.notes};
     auto& records = result_.checked.run.records;
     for (Point* point : rivals.points) {
       if (!point->is_settled) set_aside(*point, "the sweep was interrupted");
@@ -291,6 +351,7 @@ class Sweep {
       record.full_name.clear();
       if (!point->settings->has_baseline()) record.baseline_error.clear();
     }
+    add_inferred_launches(group, rivals.points);
     std::ranges::stable_sort(group.rows, {}, [](const Row& row) {
       return std::tuple(row.rank == 0, row.rank, row.speed.ratio);
     });

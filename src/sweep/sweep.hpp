@@ -24,6 +24,7 @@ struct Row {
   u32 rank = 0;            // by time, from 1; 0 where it was not raced
   artifact::Speed speed;   // its time over that of the group's fastest
   std::vector<double> times_us;
+  std::string grid, block;  // that it was measured in, where those are inferred and differ
 };
 
 // Points that solve one problem.
@@ -31,6 +32,7 @@ struct Group {
   std::string kernel;
   std::vector<Row> rows;  // by rank, and then in the order of the points
   bool is_disputed = false;
+  bool may_name_fastest = true;
   std::vector<std::string> notes;
 };
 

@@ -113,6 +113,10 @@ TEST(Sweep, FindsEachTilesOwnBlockAndListsATileThatHasNone) {
   if (i < n) out[i] = tile[threadIdx.x] + (tile[TILE - 1 - threadIdx.x] == 12345);
 })");
   EXPECT_EQ(summary({"k.cu", "--vary", "TILE=64,128,2048"}, 0), "64 PASS, 128 PASS, 2048 SKIPPED");
+  const std::string guessed = sweep({"k.cu", "--vary", "TILE=64,128"}).out;
+  EXPECT_CONTAINS(guessed, "  block  ");
+  EXPECT_CONTAINS(guessed, "no point is called fastest; give --block");
+  EXPECT_FALSE(contains(sweep({"k.cu", "--vary", "TILE=64,128", "--block", "TILE"}).out, "guess"));
 }
 
 TEST(Sweep, KeepsProblemsApart) {
@@ -129,6 +133,60 @@ TEST(Sweep, KeepsProblemsApart) {
   EXPECT_EQ(
       summary({"call.toml", "--arg", "2=s32=min(N, 5 * TILE + 39)", "--vary", "TILE=32,48"}, 2),
       "32 SKIPPED, 48 SKIPPED");
+}
+
+// Each block doubles up to `tile` elements, and adds `more`.
+void write_run_time_tile() {
+  write_file("k.ptx", R"(.version 8.0
+.target sm_80
+.address_size 64
+.visible .entry k(.param .u64 out, .param .u64 in, .param .u32 tile, .param .u32 more) {
+  .reg .b32 %i, %t, %b, %v; .reg .b64 %at, %base; .reg .pred %idle;
+  ld.param.u32 %v, [tile]; mov.u32 %t, %tid.x; mov.u32 %b, %ctaid.x;
+  setp.ge.u32 %idle, %t, %v; @%idle ret;
+  mad.lo.u32 %i, %b, %v, %t; mul.wide.u32 %at, %i, 4;
+  ld.param.u64 %base, [in]; add.u64 %base, %base, %at; ld.global.u32 %v, [%base];
+  ld.param.u32 %t, [more]; mad.lo.u32 %v, %v, 2, %t;
+  ld.param.u64 %base, [out]; add.u64 %base, %base, %at; st.global.u32 [%base], %v; ret;
+})");
+  write_file("k.toml", R"(grid = 1
+block = 64
+args = ["out:s32[128]", "in:s32[128]", "s32=B", "s32=MORE"]
+sizes = { B = 32, MORE = 0, FIRST = 0 }
+)");
+}
+
+TEST(Sweep, AnArgumentThatFollowsTheLaunchExcusesNothing) {
+  write_run_time_tile();
+  for (const char* launch : {"--block=B", "--shared=B", "--grid=128/B"})
+    EXPECT_EQ(summary({"k.toml", "--toolchain", "ptxas", "--vary", "B=48,32", launch}, 2),
+              "48 SKIPPED, 32 SKIPPED");
+  EXPECT_CONTAINS(sweep({"k.toml", "--toolchain", "ptxas", "--vary", "MORE=0,1"}).out,
+                  "Nothing says that this is meant");
+  EXPECT_CONTAINS(sweep({"k.ptx", "--toolchain", "ptxas", "--vary", "tile=48,64", "--block", "tile",
+                         "--mode", "static"})
+                      .out,
+                  "the values of tile are not checked against each other");
+}
+
+TEST(Sweep, RunsABaselineAgainOnInputsThatWerePreparedOtherwise) {
+  write_run_time_tile();
+  write_file("k.toml", read_text("k.toml") + R"(reference = '''
+function prepare(out, x) x[0] = FIRST end
+function reference(out, x) for i = 0, 31 do out[i] = 2 * x[i] end end''')");
+  const Outcome outcome = sweep({"k.toml", "--toolchain", "ptxas", "--compare", "ptxas -O0",
+                                 "--vary", "FIRST=1,2,3", "--format", "json"},
+                                {"WORKBENCH_JOBS=1"});
+  ASSERT_EQ(outcome.exit_code, 0) << outcome.err;
+  EXPECT_FALSE(contains(outcome.out, "ptxas_error")) << outcome.out;
+}
+
+TEST(Sweep, EachTypeOfAnUnmangledKernelIsAProblem) {
+  write_file("k.cu", R"(extern "C" __global__ void k(T* out, const T* in, int n) {
+  if (const int i = blockIdx.x * blockDim.x + threadIdx.x; i < n) out[i] = in[i] * 3;
+})");
+  EXPECT_EQ(summary({"k.cu", "--vary", "T=float,double,int", "--block", "32", "--arg", "n=64"}, 0),
+            "float PASS | double PASS | int PASS");
 }
 
 TEST(Sweep, VariesLaunchesAndFlags) {

@@ -2,6 +2,7 @@
 
 #include <rapidcheck.h>
 
+#include "suite/memo.hpp"
 #include "support/support.hpp"
 #include "sweep/binding.hpp"
 #include "sweep/passes.hpp"
@@ -47,6 +48,7 @@ TEST(Axes, RefusesBadInput) {
   for (char name = 'A'; name < 'A' + 20; ++name) many.push_back(name + ten);
   const std::tuple<Texts, Texts, const char*> table[] = {
       {{"TILE"}, {}, "does not start with a name"},
+      {{"size:env:A=1"}, {}, "does not start with a name"},
       {{"env:=1"}, {}, "does not start with a name"},
       {{"A=1,,2"}, {}, "a value is missing"},
       {{"A=1,1"}, {}, "'1' twice"},
@@ -94,11 +96,47 @@ TEST(Binding, TellsMacrosFromSizes) {
       {head + "{}", "T", {.block = "T"}, "a size"},
       {"#include \"tiles.h\"\n" + head + "{}", "T", {.block = "T"}, "a macro and a size"},
       {"template <int T> " + head + "{}", "T", {.entry = "k<{T}>"}, "a placeholder"},
+      {"#include \"tiles.h\"\n" + head + "{}", "M", {.arguments = {"s32=M"}}, "a size"},
+      {"int clamp(int i, int M);" + head + "{}", "M", {.grid = "M"}, "a size"},
+      {head + "{ const size_t M = N; }", "M", {.grid = "M"}, "a size"},
+      {head + "{ float* const M = B; }", "M", {.grid = "M"}, "a size"},
+      {"template <int M> int f();" + head + "{}", "M", {.grid = "M"}, "a size"},
+      {head + "{ f(N * M, N & M); return M; }", "M", {}, "a macro"},
+      {head + "{ f<const M>(); /* int M; */ }", "M", {}, "a macro"},
+      {head + "{\n#pragma unroll M\n{}\n#define TWICE M, M\n}", "M", {}, "a macro"},
+      {"#ifndef M\nconstexpr int M = 4;\n#endif\n" + head + "{}", "M", {}, "a macro"},
   };
   for (const auto& [source, name, call, role] : table) {
     const Request request{{{.source = {.kind = toolchain::Source::Kind::cuda, .content = source}}},
                           call};
     EXPECT_EQ(describe_role({{name, {"1"}}}, 0, request), role) << name << " in " << source;
+  }
+}
+
+TEST(Binding, ASizeCanBeKeptFromTheSource) {
+  const Request request{
+      {{.source = {.kind = toolchain::Source::Kind::cuda, .content = "int a, N;"}}}, {.grid = "N"}};
+  const Request bound = bind(request, parse_axes({"size:N=3"}), {"3"});
+  EXPECT_EQ(bound.call.sizes, Texts{"N=3"});
+  EXPECT_EQ(bound.manifests[0].source.defines, Texts{});
+}
+
+TEST(Memo, SharesAReferenceOnlyOverWhatItCannotSee) {
+  const std::tuple<const char*, const char*, bool> table[] = {
+      {"ref.lua", "out[0] = 1", true},
+      {"ref.lua", "out[0] = ADD + block.x", false},
+      {"ref.lua", "out[0] = _ENV[name]", false},
+      {"ref.py", "from other import reference", false},
+  };
+  for (const auto& [file, text, is_shared] : table) {
+    const workload::Manifest manifest{.script = workload::Script{text, file}};
+    const auto key = [&](u64 size, u32 threads) {
+      return suite::key_of_question(
+          manifest,
+          {.sizes = {{"ADD", size}}, .launches = {{.geometry = {.block = device::Dim3{threads}}}}});
+    };
+    EXPECT_EQ(key(1, 32) == key(2, 32), is_shared) << text;
+    EXPECT_EQ(key(1, 32) == key(1, 64), is_shared) << text;
   }
 }
 
