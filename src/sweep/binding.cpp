@@ -138,7 +138,8 @@ Role role_of(const Axis& axis, const Manifest& manifest, const Request& request)
                           [](const std::string& spec) { return contains(name_in(spec), ":"); });
   role.is_size = role.is_in_arguments || mentions(texts.others, name) ||
                  (!has_arguments && is_parameter(source, name));
-  role.is_placeholder = contains(request.settings.toolchain + request.call.entry, "{" + name + "}");
+  role.is_placeholder =
+      contains(request.settings.toolchain + request.call.entry + manifest.entry, "{" + name + "}");
   role.is_macro =
       source.kind == Source::Kind::cuda && !axis.is_only_size &&
       (is_defined(source, name) ||
@@ -178,6 +179,7 @@ void bind_name(Request& bound, const Request& request, const Axis& axis, const s
     Manifest& manifest = bound.manifests[i];
     const Role role = role_of(axis, request.manifests[i], request);
     if (role.is_macro) define(manifest.source, name, value);
+    fill_in(manifest.entry, name, value);
     if (!role.is_size || manifest.recording) continue;
     // --size is refused beside a .npy reference, though that holds for any shape of the launch.
     auto& sizes = manifest.workload.sizes;

@@ -100,6 +100,19 @@ TEST(Explain, FindsTheConflictOfAKernelWithNoGivenCall) {
   EXPECT_CONTAINS(line["why"].string(), "a 32-way bank conflict:");
 }
 
+// As Nsight Compute counted them on an H200: divergence, a jump table, and waits.
+TEST(Explain, IssuesTheInstructionsThatTheHardwareDoes) {
+  for (const auto& [kernel, count] : {std::pair("short_circuit", 624),
+                                      {"jump_table", 528},
+                                      {"float_divide", 2756},
+                                      {"wgmma_pipeline", 2166}}) {
+    const Json record =
+        explain({"--kernel", kernel, "--toolchain", "ptxas", "--format", "json"}).json();
+    if (record["toolchain"]["version"].string() != "13.0.88") GTEST_SKIP() << "needs ptxas 13.0.88";
+    EXPECT_EQ(record["ours"]["costs"]["warp_instructions"].integer(), count) << kernel;
+  }
+}
+
 TEST(Explain, SaysWhatLimitsOccupancy) {
   write_flip("wide.cu", 32);
   const Json occupancy = explain_flip({"wide.cu", "--shared", "150000", "--format", "json"})

@@ -62,6 +62,17 @@ std::string summary(Words words, int exit_code, Words environment = {}) {
   return join(groups, " | ");
 }
 
+TEST(Sweep, FillsInTheEntryOfAManifest) {
+  write_file("t.cu",
+             "template <int WIDTH> __global__ void fill(int* out) { for (int i = 0; i < WIDTH; "
+             "++i) out[i] = 1; }");
+  write_file("t.toml", R"(entry = "fill<{WIDTH}>"
+block = 1
+args = ["out:s32[4]"]
+reference = "function reference(out) for i = 0, 3 do out[i] = 1 end end")");
+  EXPECT_EQ(summary({"t.toml", "--vary", "WIDTH=4,3"}, 1), "4 PASS, 3 WRONG");
+}
+
 TEST(Sweep, ListsWhatFailsAndGoesOn) {
   write_tiled();
   const Outcome outcome = sweep({"known.toml", "--vary", "TILE=48,7,0,32,64"});
