@@ -65,7 +65,7 @@ std::optional<Tried> right_in_a_fitted_block(const Request& request, const Probe
   std::set<u64> blocks = {32, 64, 128, 256, 512};
   for (const workload::Buffer& buffer : request.given->buffers) blocks.insert(buffer.count);
   for (const u64 guessed = geometry.block.x; const u64 threads : blocks) {
-    if (threads == 0 || threads >= guessed) continue;
+    if (threads < 2 || threads >= guessed) continue;
     geometry.block.x = threads;
     if (const Tried tried = try_launch(request, prober, geometry); tried.is_right) return tried;
   }
@@ -92,8 +92,9 @@ std::optional<Choice> choose_launch(const Request& request, Call call, const Ker
     if (!likeliest || (tried.fits && !likeliest->fits && learned.has_free_block)) likeliest = tried;
   }
   if (!likeliest) return std::nullopt;
-  if (const auto right = right_in_a_fitted_block(request, prober, likeliest->geometry))
-    return choose_after_failure(*likeliest, *right, kernel);
+  if (!likeliest->has_race)
+    if (const auto right = right_in_a_fitted_block(request, prober, likeliest->geometry))
+      return choose_after_failure(*likeliest, *right, kernel);
   return Choice{likeliest->geometry, false,
                 likeliest->fits ? ""
                                 : "its launch was inferred, and may not be the one that it needs; "

@@ -15,6 +15,7 @@
 #include "infer/call.hpp"
 #include "infer/signature_declarations.hpp"
 #include "verify/survey.hpp"
+#include "workload/expression.hpp"
 
 namespace workbench::sweep {
 namespace {
@@ -302,12 +303,13 @@ class GroupCheck {
                                                      count_of(differing.size(), "other point")));
     for (Point* point : differing) leave_undecided(point->job.record, point->job.record.reason);
     rivals_.is_disputed = true;
-    rivals_.notes.push_back(fmt::format(
-        "the points disagree, and nothing says which are right: add a reference or a --baseline, "
-        "leave out the wrong ones with --where, or {}",
-        anchor_ == rivals_.points[0]
-            ? fmt::format("give --trust-first if {} is right", anchor_->label)
-            : "list the values of a right point first and give --trust-first"));
+    rivals_.notes.push_back(
+        fmt::format("the points disagree, and nothing says which are right: add a reference{}, "
+                    "leave out the wrong ones with --where, or {}",
+                    anchor_->job.baseline ? "" : " or a --baseline",
+                    anchor_ == rivals_.points[0]
+                        ? fmt::format("give --trust-first if {} is right", anchor_->label)
+                        : "list the values of a right point first and give --trust-first"));
     if (std::ranges::any_of(differing, [&](const Point* point) {
           return key_of_questions(*point) != key_of_questions(*anchor_);
         }))
@@ -326,6 +328,19 @@ class GroupCheck {
   std::vector<std::optional<Comparison>> compared_;  // each of those against the anchor
 };
 
+// Between a __global__ and its body.
+bool has_macro_in_a_head(const toolchain::Source& source) {
+  const std::string_view text = source.content;
+  for (auto at = text.find("__global__"); at != text.npos; at = text.find("__global__", at + 1))
+    for (const std::string& definition : source.defines) {
+      const auto parts = split(definition, '=');
+      if (!parse_double(parts.back()) &&
+          workload::mentions(text.substr(at, text.find('{', at) - at), parts[0]))
+        return true;
+    }
+  return false;
+}
+
 }  // namespace
 
 std::string key_of_problem(const Point& point) {
@@ -333,13 +348,15 @@ std::string key_of_problem(const Point& point) {
   for (const Case& which : point.cases) key += suite::key_of_buffers(which, false);
   const suite::Job& job = point.job;
   if (job.manifest->has_arguments()) return key;
-  // An inferred call is of the types that the kernel's name spells out, or else that its code
-  // shows. Which of a struct's fields are read is no part of the problem.
+  // An inferred call is of the types that the kernel's name spells out. Those that its code shows
+  // are a guess, and count only where a macro may have changed them. Which of a struct's fields are
+  // read is no part of the problem.
+  const bool may_differ = has_macro_in_a_head(job.manifest->source);
   const infer::Signature signature = signature_of(*job.candidate, job.compilations[0]);
   const std::vector<u32>& sizes = signature.parameter_sizes;
   auto declared = infer::find_declarations(job.candidate->kernel->name, "", sizes);
   for (const infer::Slot& slot : signature.slots)
-    if (!signature.is_struct[slot.parameter] && !declared[slot.parameter].type)
+    if (may_differ && !signature.is_struct[slot.parameter] && !declared[slot.parameter].type)
       declared[slot.parameter].type = slot.type;
   for (std::size_t at = 0; at < sizes.size(); ++at) {
     const std::optional<workload::Type> type = declared[at].type;

@@ -33,24 +33,6 @@ double default_rtol(Type type) {
   }
 }
 
-double median_of(std::span<double> values) {
-  const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
-  std::nth_element(values.begin(), middle, values.end());
-  return *middle;
-}
-
-// A mask such as -1e9 may fill most of a buffer, and says nothing of the rounding in the rest.
-double median_without_mask(std::vector<double> sizes) {
-  constexpr double least_mask = 9e3, least_gap = 1e3;
-  constexpr std::size_t least_rest = 8;
-  const double median = median_of(sizes);
-  if (median < least_mask || 4 * std::ranges::count(sizes, median) < std::ssize(sizes))
-    return median;
-  std::erase_if(sizes, [&](double size) { return size >= median; });
-  const double rest = sizes.size() < least_rest ? median : median_of(sizes);
-  return least_gap * rest < median ? rest : median;
-}
-
 // The median size of the finite values other than 0. Unlike the largest, a few outliers cannot
 // stretch it until everything else passes. A large buffer's is that of a sample.
 double typical_size(Type type, const Output& output) {
@@ -79,7 +61,10 @@ double typical_size(Type type, const Output& output) {
     else if (const u64 slot = draw(seen); slot < sample)
       sizes[slot] = size;
   }
-  return sizes.empty() ? 0 : median_without_mask(std::move(sizes));
+  if (sizes.empty()) return 0;
+  const auto middle = sizes.begin() + (std::ssize(sizes) - 1) / 2;
+  std::nth_element(sizes.begin(), middle, sizes.end());
+  return *middle;
 }
 
 // A sum that cancels to almost nothing keeps the rounding errors of its terms, so atol follows the
@@ -97,9 +82,10 @@ Tolerance tolerance_for(Type type, const Output& expected, const Closeness& clos
   const double long_sums =
       size_of(type) >= 4 && !rules.rtol ? std::max(4.0, std::sqrt(terms) / root_per_rtol) : 1;
   constexpr double noise_margin = 8;
-  return {rtol,
-          std::max({long_sums * rtol * typical_size(type, expected), noise_margin * expected.noise,
-                    type == Type::f64 ? 1e-7 * closeness.least_atol : closeness.least_atol})};
+  const double typical =
+      closeness.typical_size ? *closeness.typical_size : typical_size(type, expected);
+  return {rtol, std::max({long_sums * rtol * typical, noise_margin * expected.noise,
+                          type == Type::f64 ? 1e-7 * closeness.least_atol : closeness.least_atol})};
 }
 
 bool floats_agree(double got, double expected, Tolerance tolerance) {

@@ -22,8 +22,9 @@ struct Closeness {
   double slack = 1, least_atol = 0;
   // No input had more elements read than this, so no output is a sum of more.
   u64 most_read = ~u64{0};
-  double stray_share = 0;   // of each buffer of floats, which may differ all the same
-  bool is_bitwise = false;  // floats must be equal too, to the sign of a zero
+  double stray_share = 0;              // of each buffer of floats, which may differ all the same
+  bool is_bitwise = false;             // floats must be equal too, to the sign of a zero
+  std::optional<double> typical_size;  // in place of the median of what is expected
 };
 
 struct Difference {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "verify/blind_spots.hpp"
 #include "verify/judgement.hpp"
-#include "verify/missed_update.hpp"
 
 namespace workbench::verify {
 namespace {
@@ -65,15 +65,16 @@ Decision decide(const Case& which, const Inputs& inputs, const Observation& cand
     if (std::string change = describe_changed_bits(which, candidate.outputs, *oracle.same_bits);
         !change.empty() && decision.verdict == oracle.verdict_of_those)
       decision = decide({Kind::unrepeatable, std::move(change)});
-  const Outputs* expected = oracle.reference;
-  if (expected == nullptr && oracle.baseline != nullptr && decision.checked_against == "baseline")
+  // A capture has its own rules for this. Inputs that we made up may well drown a baseline's
+  // update.
+  const Outputs* expected = which.is_captured ? nullptr : oracle.reference;
+  if (!which.is_captured && !rules.is_inferred && decision.checked_against == "baseline")
     expected = &oracle.baseline->outputs;
-  // A capture has its own rule for this, and an inferred call has many other cases.
-  if (decision.verdict == Verdict::pass && expected != nullptr && !which.is_captured &&
-      !rules.is_inferred)
-    if (std::string missed = describe_missed_update(which, inputs, candidate.outputs, *expected);
-        !missed.empty())
-      decision = undecided(std::move(missed));
+  if (decision.verdict == Verdict::pass && expected != nullptr)
+    if (std::string why =
+            describe_blind_spot(which, inputs, candidate.outputs, *expected, rules.closeness);
+        !why.empty())
+      decision = undecided(std::move(why));
   decision.could_be_of_capture = which.is_captured && could_be_of_capture(decision, candidate);
   const std::string& doubt =
       decision.could_be_of_capture && rules.doubt.empty() ? rules.doubt_of_capture : rules.doubt;

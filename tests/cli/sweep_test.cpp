@@ -73,6 +73,15 @@ reference = "function reference(out) for i = 0, 3 do out[i] = 1 end end")");
   EXPECT_EQ(summary({"t.toml", "--vary", "WIDTH=4,3"}, 1), "4 PASS, 3 WRONG");
 }
 
+TEST(Sweep, AGuessedTypeSetsNoPointApart) {
+  write_file("u.cu", R"(typedef float real;
+extern "C" __global__ void relu(real* out, const real* in) {
+  const real x = in[threadIdx.x];
+  out[threadIdx.x] = BITS ? __int_as_float(__float_as_int(x) & 0x3fffffff) : fmaxf(x, 0);
+})");
+  EXPECT_EQ(summary({"u.cu", "--vary", "BITS=0,1", "--block", "64"}, 2), "0 SKIPPED, 1 SKIPPED");
+}
+
 TEST(Sweep, ListsWhatFailsAndGoesOn) {
   write_tiled();
   const Outcome outcome = sweep({"known.toml", "--vary", "TILE=48,7,0,32,64"});

@@ -105,8 +105,8 @@ def test_an_unwritten_element_of_a_view_is_not_taken_for_an_expected_nan():
 
 @pytest.mark.parametrize(("scale", "verdict"), [(1, "PASS"), (0, "SKIPPED"), (-1, "SKIPPED")])
 def test_an_update_within_the_tolerance_must_still_be_made(scale, verdict):
-    args = [100, np.float32(scale * 2e-6), X, wb.inout(X.copy())]
-    result = run("saxpy", args, reference=lambda n, a, x, y: saxpy(n, np.float32(2e-6), x, y))
+    args = [100, np.float32(scale * 5e-6), X, wb.inout(X.copy())]
+    result = run("saxpy", args, reference=lambda n, a, x, y: saxpy(n, np.float32(5e-6), x, y))
     assert result.verdict == verdict
 
 
@@ -124,6 +124,14 @@ def test_a_guessed_block_accuses_no_kernel():
     )
     result = wb.run(source, [wb.out(X.copy()), X], reference=lambda y, x: 2 * x)
     assert result.verdict == "SKIPPED" and "right in one of 100" in result.reason
+
+
+def test_a_race_is_not_excused_by_a_block_of_one_thread():
+    source = """__global__ void sum(float* y, const float* x) {
+      for (int i = threadIdx.x; i < 100; i += blockDim.x) *y += x[i];
+    }"""
+    args = [wb.inout(np.zeros(1, np.float32)), X]
+    assert wb.run(source, args, reference=lambda y, x: x.sum(keepdims=True)).verdict == "WRONG"
 
 
 def test_reversed_broadcast_and_aliased_arrays():

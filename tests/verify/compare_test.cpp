@@ -43,16 +43,6 @@ TEST(Compare, FloatsGoByTheTolerance) {
   EXPECT_FALSE(agree({1, 2, 1e30}, {1, 3, 1e30})) << "one huge element";
 }
 
-TEST(Compare, AMaskWidensNoTolerance) {
-  const auto beside = [](double mask, double last) {
-    Elements elements(20, mask);
-    elements.insert(elements.end(), {1, 2, 3, 4, 5, 6, 7, last});
-    return elements;
-  };
-  EXPECT_FALSE(agree(beside(-1e9, 9), beside(-1e9, 8)));
-  EXPECT_TRUE(agree(beside(-1e9, 8.00001), beside(-1e9, 8)));
-}
-
 TEST(Compare, AVeryLongSumHasRoomForItsRounding) {
   const auto agree_after = [](u64 terms, double got) {
     Case which = one_output(1);
