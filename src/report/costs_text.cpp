@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <functional>
 #include "artifact/costly_lines.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"

@@ -69,8 +69,10 @@ Costs gather(const std::vector<emu::LaunchCosts>& launches, const verify::Subjec
     costs.distinct_bytes += launch.distinct_bytes;
     costs.depends_on_order |= launch.depends_on_order;
   }
-  for (const auto& [place, counts] : by_line)
-    costs.lines.push_back({std::make_from_tuple<artifact::SourceLine>(place), counts});
+  for (const auto& [place, counts] : by_line) {
+    const auto& [file, line, text] = place;
+    costs.lines.push_back({{file, line, text}, counts});
+  }
   return costs;
 }
 
