@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-
 #include <functional>
+
 #include "artifact/costly_lines.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
