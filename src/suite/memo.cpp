@@ -113,9 +113,10 @@ verify::Checked Memo::check_case(const workload::Manifest& manifest, device::Dev
   lock.unlock();
   verify::Checked checked = check();
   const bool passes = checked.decision.verdict == artifact::Verdict::pass;
-  // Outputs may hold addresses, which differ from one allocation to the next.
+  // Outputs may hold addresses, which differ from one allocation to the next. A failure of the
+  // candidate's own owes nothing to the baseline, and might not show a second time.
   const bool was_known = std::exchange(options.baseline, nullptr) != nullptr;
-  if (was_known && !passes) return check();
+  if (was_known && !passes && !checked.candidate.failure) return check();
   lock.lock();
   if (!was_known && passes && checked.decision.baseline_error.empty() &&
       takes_room_for(buffers.which()))
