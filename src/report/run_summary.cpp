@@ -48,10 +48,7 @@ void print_remarks(const Record& record, bool with_reason) {
   if (!contains(record.reason, record.baseline_error))
     print_line("baseline", record.baseline_error);
   if (record.candidate) print_line("note", record.candidate->borrowed);
-  if (!record.inferred) return;
-  std::vector<std::string> flags;
-  for (const auto& flag : record.launch) flags.push_back(shell_quote(flag));
-  print_line("inferred", join(flags, " "));
+  if (record.inferred) print_line("inferred", launch_text(record));
 }
 
 void print_checked(const Record& record) {
@@ -177,6 +174,12 @@ void print_suite(const Run& run) {
 }
 
 }  // namespace
+
+std::string launch_text(const Record& record) {
+  std::vector<std::string> flags;
+  for (const auto& flag : record.launch) flags.push_back(shell_quote(flag));
+  return join(flags, " ");
+}
 
 Cell run_verdict_cell(const Record& record, const Run& run) {
   return is_only_built(record, run) ? Cell("built") : verdict_cell(record);

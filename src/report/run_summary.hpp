@@ -12,6 +12,8 @@ void print_run(const artifact::Run& run);
 
 // "ptxas (13.0.88) against ptxas -O0 (13.0.88), on the emulator".
 std::string describe_setup(const artifact::Run& run);
+// The flags that repeat its call, as they are typed in a shell.
+std::string launch_text(const artifact::Record& record);
 // In static mode, "built".
 Cell run_verdict_cell(const artifact::Record& record, const artifact::Run& run);
 // A paragraph for each kernel that did not simply pass. Of many failures, one for each cause.

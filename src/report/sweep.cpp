@@ -106,11 +106,8 @@ void print_outcome(const Group& group, const Result& result) {
     say("checked   {}\n", record.checked_against == "itself"
                               ? "for faults only"
                               : "against the " + record.checked_against);
-    if (std::vector<std::string> flags;
-        record.inferred && (first->rank > 0 || record.candidate->costs)) {
-      for (const std::string& flag : record.launch) flags.push_back(shell_quote(flag));
-      say("inferred  {}\n", printable(join(flags, " ")));
-    }
+    if (record.inferred && (first->rank > 0 || record.candidate->costs))
+      say("inferred  {}\n", printable(launch_text(record)));
   }
   const std::size_t fastest = fastest_of(group).size();
   const auto names = labels_where(group, result, [](const Row& row) { return row.rank == 1; });

@@ -38,6 +38,14 @@ std::string_view name_in(std::string_view definition) {
   return trim(definition.substr(0, definition.find('=')));
 }
 
+// From each __global__ to its body, or to the end of its declaration.
+std::vector<std::string_view> kernel_heads(std::string_view text) {
+  std::vector<std::string_view> heads;
+  for (auto at = text.find("__global__"); at != text.npos; at = text.find("__global__", at + 1))
+    heads.push_back(text.substr(at, text.find_first_of("{;", at) - at));
+  return heads;
+}
+
 // Whether a word of that name is declared in the brackets that follow a __global__.
 bool is_parameter(const Source& source, std::string_view name) {
   const std::string_view text = source.content;
@@ -45,8 +53,7 @@ bool is_parameter(const Source& source, std::string_view name) {
     return std::ranges::any_of(split_lines(text), [&](std::string_view line) {
       return contains(line, ".param") && mentions(line, name);
     });
-  for (auto at = text.find("__global__"); at != text.npos; at = text.find("__global__", at + 1)) {
-    const std::string_view head = text.substr(at, text.find_first_of("{;", at) - at);
+  for (const std::string_view head : kernel_heads(text)) {
     for (auto end = head.find_first_of(",)"); end != head.npos;
          end = head.find_first_of(",)", end + 1)) {
       const std::string_view before = trim(head.substr(0, end));
@@ -259,6 +266,14 @@ Request bind(const Request& given, const std::vector<Axis>& axes, const Values& 
   toolchain.insert(rest.data() - toolchain.data(), variables);
   bound.settings.rebuilds_captures |= toolchain != given.settings.toolchain;
   return bound;
+}
+
+bool has_macro_in_a_head(const Source& source) {
+  for (const std::string_view head : kernel_heads(source.content))
+    for (const std::string& definition : source.defines)
+      if (!parse_double(split(definition, '=').back()) && mentions(head, name_in(definition)))
+        return true;
+  return false;
 }
 
 void bind_baseline(Source& source, const Source& candidate, const std::vector<Axis>& axes) {

@@ -23,6 +23,9 @@ std::string describe_role(const std::vector<Axis>& axes, std::size_t index, cons
 // The request for one point.
 Request bind(const Request& given, const std::vector<Axis>& axes, const Values& values);
 
+// Whether a kernel's declaration uses one of the source's defines that is no number.
+bool has_macro_in_a_head(const toolchain::Source& source);
+
 // Gives a baseline's source those of the point's macros that it uses.
 void bind_baseline(toolchain::Source& source, const toolchain::Source& candidate,
                    const std::vector<Axis>& axes);

@@ -14,8 +14,8 @@
 #include "base/text.hpp"
 #include "infer/call.hpp"
 #include "infer/signature_declarations.hpp"
+#include "sweep/binding.hpp"
 #include "verify/survey.hpp"
-#include "workload/expression.hpp"
 
 namespace workbench::sweep {
 namespace {
@@ -327,19 +327,6 @@ class GroupCheck {
   Points others_;
   std::vector<std::optional<Comparison>> compared_;  // each of those against the anchor
 };
-
-// Between a __global__ and its body.
-bool has_macro_in_a_head(const toolchain::Source& source) {
-  const std::string_view text = source.content;
-  for (auto at = text.find("__global__"); at != text.npos; at = text.find("__global__", at + 1))
-    for (const std::string& definition : source.defines) {
-      const auto parts = split(definition, '=');
-      if (!parse_double(parts.back()) &&
-          workload::mentions(text.substr(at, text.find('{', at) - at), parts[0]))
-        return true;
-    }
-  return false;
-}
 
 }  // namespace
 
